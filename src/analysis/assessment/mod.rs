@@ -1,0 +1,1 @@
+//! Lag, rates and verdicts for one moment. Every front end starts here.

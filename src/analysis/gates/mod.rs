@@ -1,0 +1,1 @@
+//! The conditions of `check` and `wait`.

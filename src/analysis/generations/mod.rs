@@ -1,0 +1,1 @@
+//! What changed from one generation to the next.

@@ -1,0 +1,1 @@
+//! A bounded series of samples.

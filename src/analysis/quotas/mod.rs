@@ -1,0 +1,1 @@
+//! Which quota applies, and whether it bites.

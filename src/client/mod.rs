@@ -1,0 +1,3 @@
+//! Connections, routing and retry.
+
+pub mod transport;

@@ -1,0 +1,1 @@
+//! From an address to an authenticated byte stream.

@@ -1,0 +1,1 @@
+//! Flags, properties and contexts, resolved once.

@@ -1,0 +1,1 @@
+//! The same facts through librdkafka.

@@ -1,0 +1,1 @@
+//! Plans, the journal and the one write path.

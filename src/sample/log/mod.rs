@@ -1,0 +1,1 @@
+//! Reading records: ages and the offsets log.

@@ -1,0 +1,1 @@
+//! Reading retention settings and open transactions.

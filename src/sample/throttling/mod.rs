@@ -1,0 +1,1 @@
+//! Reading quotas, metrics and probes.

@@ -1,0 +1,1 @@
+//! Fetching, record batches and the records of `__consumer_offsets`.

@@ -1,0 +1,1 @@
+//! Requests for quotas, and the empty ones that probe them.

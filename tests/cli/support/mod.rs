@@ -1,0 +1,1 @@
+//! Runs the binary against a simulated cluster.

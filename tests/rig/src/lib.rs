@@ -1,0 +1,1 @@
+//! Real Kafka clusters and workloads on loopback.
