@@ -1,1 +1,7 @@
-//! What changed from one generation to the next.
+//! A group's generations as events: who joined, who left and which partitions moved.
+
+mod change;
+mod tracker;
+
+pub use change::{Change, Move, Restart};
+pub use tracker::{Event, EventKind, Tracker, events};
