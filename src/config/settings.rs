@@ -50,7 +50,9 @@ pub fn resolve(args: &ConnectionArgs) -> Result<Settings, ConfigError> {
             list.split(',').map(str::parse).collect::<Result<_, _>>().map_err(ConfigError)?
         }
         None => {
-            return Err(ConfigError("no cluster is named; give -b HOST:PORT, or try --demo".into()));
+            return Err(ConfigError(
+                "no cluster is named; give -b HOST:PORT, or try --demo".into(),
+            ));
         }
     };
     let mut settings = Settings::plaintext(bootstrap);

@@ -19,3 +19,42 @@ pub enum Waiting {
     Drained,
     Unknown(Fault),
 }
+
+/// A stretch of one partition's log. It holds payloads, so it is never part of a snapshot.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Excerpt {
+    /// In order. A gap between offsets is a hole left by compaction.
+    pub records: Vec<Record>,
+    /// Where to go on reading. Every offset before it is accounted for.
+    pub next: Offset,
+    pub high_watermark: Offset,
+    pub last_stable: Offset,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    pub offset: Offset,
+    pub kind: RecordKind,
+    /// `None` when the producer gave none.
+    pub timestamp: Option<EpochMs>,
+    /// The broker stamped it (`LogAppendTime`), not the producer.
+    pub append_time: bool,
+    /// Uncompressed, with its key and headers.
+    pub size: usize,
+    pub key: Option<Vec<u8>>,
+    pub value: Option<Vec<u8>>,
+    pub headers: Vec<(Vec<u8>, Option<Vec<u8>>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RecordKind {
+    Data,
+    /// Only `read_uncommitted` consumers receive it.
+    Aborted,
+    /// In a transaction, at or past the last stable offset, so its fate is not known.
+    Undecided,
+    CommitMarker,
+    AbortMarker,
+    /// Another record that the broker keeps for itself.
+    Control,
+}

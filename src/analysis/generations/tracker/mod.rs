@@ -86,6 +86,11 @@ impl Tracker {
     ) -> Vec<Event> {
         match past {
             Some(Ok(past)) if !past.generations.is_empty() => self.follow_log(past),
+            Some(Ok(_)) => {
+                // Whatever the log shows later will follow these samples.
+                self.logged.get_or_insert((Offset::MIN, EpochMs::MIN));
+                self.compare(time, group).into_iter().collect()
+            }
             // The log will show what happened meanwhile, once it can be read again.
             Some(Err(fault)) if self.logged.is_some() && fault.kind() != FaultKind::Denied => {
                 Vec::new()
