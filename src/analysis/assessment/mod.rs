@@ -1,1 +1,217 @@
-//! Lag, rates and verdicts for one moment. Every front end starts here.
+//! Everything that a front end shows for one moment: lag, rates and verdicts.
+
+mod finding;
+mod flow;
+mod patience;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+pub use finding::{Doubt, Finding, FindingId, Health, Severity, Subject, Verdict};
+pub use flow::{CatchUp, Flow, FlowSum, Trend, noise};
+pub use patience::{Blocked, Habit, LEAST_PATIENCE_MS, LEAST_WATCH_MS};
+
+use super::history::{GroupTrack, History, LogTrack, RowTrack};
+use super::lag::{Age, Lag, Total};
+use super::rules;
+use crate::model::{Generation, Group, GroupState, Name, Row, Snapshot, Subscribed};
+
+#[derive(Clone, Debug, Default)]
+pub struct Assessment {
+    pub snapshot: Arc<Snapshot>,
+    pub watched_ms: i64,
+    /// Parallel to `snapshot.groups`.
+    pub groups: Vec<GroupAssessment>,
+    /// Groups that were seen earlier, and that a fault now keeps off the list.
+    pub hidden: Vec<(Name, Option<LastKnown>)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct GroupAssessment {
+    pub name: Name,
+    pub total: Total,
+    pub flow: Flow,
+    pub habit: Habit,
+    /// The snapshot's, or a higher bound counted from changes between samples.
+    pub generation: Option<Generation>,
+    /// How many generations began while watching, at least.
+    pub new_generations: u32,
+    /// The last complete total, while this one is not.
+    pub last_known: Option<LastKnown>,
+    /// Parallel to the group's rows.
+    pub rows: Vec<RowAssessment>,
+    /// Worst first. Empty after `Assessment::measure`, as `undecided` is.
+    pub findings: Vec<Finding>,
+    pub undecided: Vec<(FindingId, Doubt)>,
+    pub health: Health,
+}
+
+#[derive(Clone, Debug)]
+pub struct RowAssessment {
+    pub lag: Lag,
+    pub age: Option<Age>,
+    pub flow: Flow,
+    /// The commit has stood at least this long, whether or not anything waits.
+    pub stood_ms: Option<i64>,
+    pub blocked: Option<Blocked>,
+    /// While the lag is unknown.
+    pub last_known: Option<LastKnown>,
+    /// On a topic that the live group has left. Sums leave it out.
+    pub abandoned: bool,
+}
+
+/// A lag that was read before a fault hid it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LastKnown {
+    pub lag: i64,
+    pub ago_ms: i64,
+}
+
+impl Assessment {
+    /// Measures, and then applies every rule. Empty for an empty history.
+    pub fn of(history: &History) -> Self {
+        let mut assessment = Self::measure(history);
+        rules::apply(history, &mut assessment);
+        assessment
+    }
+
+    /// Lag and rates alone, for a front end that shows no findings and no health.
+    pub fn measure(history: &History) -> Self {
+        let Some(snapshot) = history.latest() else { return Self::default() };
+        let (listed, hidden) = history.tracks().split_at(snapshot.groups.len());
+        let mut scratch = Vec::new();
+        let groups = (snapshot.groups.iter().zip(listed)).map(|(group, track)| {
+            let habit = Habit::of(group, track, &mut scratch);
+            GroupAssessment::measure(history, snapshot, group, track, habit)
+        });
+        let hidden = hidden.iter().map(|track| (track.name().clone(), last_total(snapshot, track)));
+        Self {
+            snapshot: snapshot.clone(),
+            watched_ms: history.watched_ms(),
+            groups: groups.collect(),
+            hidden: hidden.collect(),
+        }
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Group, &GroupAssessment)> + Clone {
+        self.snapshot.groups.iter().zip(&self.groups)
+    }
+
+    pub fn group(&self, name: &str) -> Option<(&Group, &GroupAssessment)> {
+        let index = self.groups.binary_search_by(|group| (*group.name).cmp(name)).ok()?;
+        Some((&self.snapshot.groups[index], &self.groups[index]))
+    }
+}
+
+fn last_total(snapshot: &Snapshot, track: &GroupTrack) -> Option<LastKnown> {
+    track.last_complete().map(|(clock, lag)| LastKnown { lag, ago_ms: snapshot.clock - clock })
+}
+
+impl GroupAssessment {
+    fn measure(
+        history: &History,
+        snapshot: &Snapshot,
+        group: &Group,
+        track: &GroupTrack,
+        habit: Habit,
+    ) -> Self {
+        let total = track.total().clone();
+        let mut sum = FlowSum::default();
+        let rows = (group.rows.iter().zip(track.rows()))
+            .map(|(row, track)| RowAssessment::measure(history, snapshot, row, track, &habit))
+            .inspect(|row| sum.add(row))
+            .collect();
+        if total.rows_missing {
+            sum.rows_missing();
+        }
+        Self {
+            name: group.name.clone(),
+            flow: sum.flow(),
+            habit,
+            generation: track.generation(),
+            new_generations: track.new_generations(),
+            last_known: last_total(snapshot, track).filter(|_| !total.is_complete()),
+            total,
+            rows,
+            findings: Vec::new(),
+            undecided: Vec::new(),
+            health: Health::Watching,
+        }
+    }
+
+    pub fn severity(&self) -> Option<Severity> {
+        self.findings.first().map(|finding| finding.severity)
+    }
+
+    /// Sorts the groups that most need a look first.
+    pub fn rank(&self) -> impl Ord + use<> {
+        let alarm = self.severity().filter(|&severity| severity > Severity::Info);
+        (Reverse(alarm), self.health, Reverse(self.total.age()), Reverse(self.total.lag()))
+    }
+
+    /// The word for the findings and doubts that the rules have left.
+    pub(super) fn sum_up(&self, group: &Group, track: &GroupTrack) -> Health {
+        match self.findings.first() {
+            Some(worst) if worst.severity > Severity::Info => worst.id.health(),
+            _ if !self.total.is_complete() => Health::Unknown,
+            _ if self.flow.trend == Trend::Falling => Health::CatchingUp,
+            _ if self.undecided.iter().any(|(_, doubt)| doubt.wait_ms.is_some()) => {
+                Health::Watching
+            }
+            _ if group.state() == Some(&GroupState::Empty) && !track.commits_unattended() => {
+                Health::Idle
+            }
+            _ => Health::Ok,
+        }
+    }
+}
+
+impl RowAssessment {
+    fn measure(
+        history: &History,
+        snapshot: &Snapshot,
+        row: &Row,
+        track: &RowTrack,
+        habit: &Habit,
+    ) -> Self {
+        let rate_in = history.log(row).and_then(LogTrack::rate_in);
+        let mut it = Self {
+            lag: Lag::of(snapshot, row),
+            age: Age::of(snapshot, row).and_then(Result::ok),
+            flow: Flow::only_in(rate_in),
+            stood_ms: None,
+            blocked: None,
+            last_known: None,
+            abandoned: row.subscribed == Subscribed::No,
+        };
+        let Some(seen) = track.sighting() else { return it };
+        if matches!(it.lag, Lag::Unknown(_)) {
+            let ago_ms = snapshot.clock - seen.clock;
+            it.last_known = seen.lag.map(|lag| LastKnown { lag, ago_ms });
+            return it;
+        }
+        let stood_ms = seen.clock.saturating_sub(track.standing_since());
+        it.stood_ms = Some(stood_ms);
+        it.blocked = habit.blocked(track, it.backlog_ms());
+        let Some(lag) = it.lag.value() else { return it };
+        let gap = history.sample_gap_ms();
+        if it.blocked.is_some_and(|blocked| habit.is_overdue(track, blocked, gap)) {
+            it.flow = Flow::standing(lag, rate_in);
+            return it;
+        }
+        it.flow = Flow::moving(track, rate_in, gap);
+        if it.flow.rate_out.is_none() && habit.interval_ms.is_some_and(|ms| stood_ms < 2 * ms) {
+            it.flow.rate_out = track.recalled_rate();
+        }
+        it
+    }
+
+    /// How long the backlog took to build up. Timestamps can be backdated and input can be
+    /// bursty, so it is the lesser of what each suggests.
+    pub fn backlog_ms(&self) -> Option<i64> {
+        let by_rate = (self.lag.value().zip(self.flow.rate_in))
+            .filter(|&(_, rate)| rate > 0.0)
+            .map(|(lag, rate)| (lag as f64 / rate * 1000.0) as i64);
+        self.age.map(|age| age.ms).into_iter().chain(by_rate).min()
+    }
+}

@@ -1,0 +1,229 @@
+//! How one group's commit on one partition moves.
+//!
+//! Between commits, lag climbs whatever the consumer does. Rates and trends therefore use only
+//! *marks*: samples in which the commit is known to be fresh, because it just moved, its owner
+//! just committed elsewhere, or nothing waits.
+
+use std::collections::VecDeque;
+
+use super::align::Keyed;
+use super::per_second;
+use crate::model::past::Past;
+use crate::model::{ClockMs, Offset};
+
+/// Closer marks are merged, so that fast sampling does not shorten the memory.
+const MARK_SPACING_MS: i64 = 900;
+
+/// A fresh commit, which was the same from one sample until another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub from: ClockMs,
+    pub until: ClockMs,
+    pub offset: Offset,
+    pub lag: i64,
+}
+
+/// A row as one sample saw it, with no fault.
+#[derive(Clone, Copy, Debug)]
+pub struct Sighting {
+    pub clock: ClockMs,
+    pub commit: Option<Offset>,
+    pub lag: Option<i64>,
+    /// Something is left to read, as far as the sample shows.
+    pub waiting: bool,
+}
+
+/// An unbroken run of samples in which records waited and the commit stood.
+#[derive(Clone, Copy, Debug)]
+pub struct Wait {
+    pub since: ClockMs,
+    pub lag_then: i64,
+    /// Otherwise it was already under way when watching began.
+    pub seen_to_begin: bool,
+}
+
+/// The last four of some duration, newest first. Zero is none.
+#[derive(Clone, Copy, Debug, Default)]
+struct Recent([u32; 4]);
+
+#[derive(Clone, Debug, Default)]
+pub struct RowTrack {
+    /// The topic's serial, and the partition.
+    key: (u32, i32),
+    /// Its place in the group's frames.
+    pub(super) column: Option<u32>,
+    /// When the present series began.
+    pub(super) born: ClockMs,
+    sighting: Option<Sighting>,
+    in_gap: bool,
+    moved_at: Option<ClockMs>,
+    /// From the offsets log, until the commit is seen to move.
+    recalled_since: Option<ClockMs>,
+    recalled_rate: Option<f32>,
+    wait: Option<Wait>,
+    intervals: Recent,
+    waits: Recent,
+    /// Apart from the others, so that a row at rest allocates nothing.
+    last_mark: Option<Mark>,
+    marks: VecDeque<Mark>,
+}
+
+impl Keyed for RowTrack {
+    type Key = (u32, i32);
+
+    fn key(&self) -> &Self::Key {
+        &self.key
+    }
+
+    fn new(key: Self::Key) -> Self {
+        Self { key, ..Self::default() }
+    }
+}
+
+impl Recent {
+    fn push(&mut self, ms: i64) {
+        let [a, b, c, _] = self.0;
+        self.0 = [ms.clamp(1, u32::MAX.into()) as u32, a, b, c];
+    }
+
+    /// One duration could be chance, so it takes two.
+    fn median(self) -> Option<i64> {
+        let count = self.0.iter().position(|&ms| ms == 0).unwrap_or(4);
+        (count >= 2).then(|| {
+            let mut sorted = self.0;
+            sorted[..count].sort_unstable();
+            sorted[count / 2].into()
+        })
+    }
+}
+
+impl RowTrack {
+    /// Whether the sample just before this one saw a lower commit.
+    pub(super) fn moves_to(&self, commit: Option<Offset>) -> bool {
+        !self.in_gap && self.sighting.is_some_and(|before| commit > before.commit)
+    }
+
+    /// Begins a new series. The application's habits stay.
+    pub(super) fn restart(&mut self) {
+        let Self { key, column, intervals, waits, .. } = *self;
+        *self = Self { key, column, intervals, waits, ..Self::default() };
+    }
+
+    /// A gap is neither progress nor a stall.
+    pub(super) fn miss(&mut self) {
+        (self.in_gap, self.wait) = (true, None);
+    }
+
+    pub(super) fn observe(&mut self, now: Sighting, owner_committed: bool, most_marks: usize) {
+        let moved = self.moves_to(now.commit);
+        if moved {
+            if let Some(before) = self.moved_at {
+                self.intervals.push(now.clock - before);
+            }
+            self.waits.push(self.wait.map_or(0, |wait| now.clock - wait.since));
+        }
+        if self.sighting.is_some_and(|before| before.commit != now.commit) {
+            (self.moved_at, self.recalled_since, self.wait) = (Some(now.clock), None, None);
+        }
+        if self.sighting.is_none() {
+            self.born = now.clock;
+        }
+        let begun = Wait {
+            since: now.clock,
+            lag_then: now.lag.unwrap_or(0),
+            seen_to_begin: self.sighting.is_some(),
+        };
+        self.wait = now.waiting.then(|| self.wait.unwrap_or(begun));
+        if let (Some(offset), Some(lag)) = (now.commit, now.lag)
+            && (moved || owner_committed || !now.waiting)
+        {
+            self.mark(Mark { from: now.clock, until: now.clock, offset, lag }, most_marks);
+        }
+        (self.sighting, self.in_gap) = (Some(now), false);
+    }
+
+    fn mark(&mut self, new: Mark, most: usize) {
+        match &mut self.last_mark {
+            None => self.last_mark = Some(new),
+            Some(last) if (last.offset, last.lag) == (new.offset, new.lag) => {
+                last.until = new.until;
+            }
+            Some(last) => {
+                if self.marks.back().is_none_or(|kept| last.until - kept.until >= MARK_SPACING_MS) {
+                    super::push_bounded(&mut self.marks, *last, most);
+                }
+                *last = new;
+            }
+        }
+    }
+
+    /// Learns from the offsets log what happened before watching began. `epoch` is the wall
+    /// time at which the monotonic clock read zero.
+    pub(super) fn recall(&mut self, past: &Past, topic: &str, epoch: i64) {
+        let Some(now) = self.sighting.filter(|_| self.moved_at.is_none()) else { return };
+        let to_clock = |time: i64| time.saturating_sub(epoch).min(self.born);
+        let Some(commits) = past.commits_of(topic, self.key.1) else {
+            self.recalled_since = past.whole_since.filter(|&time| time > 0).map(to_clock);
+            return;
+        };
+        let recent = &commits.commits[commits.commits.len().saturating_sub(5)..];
+        self.intervals = Recent::default();
+        recent.windows(2).for_each(|pair| self.intervals.push(pair[1].0.saturating_sub(pair[0].0)));
+        if recent.last().is_some_and(|last| last.1 == now.commit) {
+            self.recalled_since = commits.standing_since().map(to_clock);
+        }
+        self.recalled_rate = match *recent {
+            [(from, Some(first)), _, .., (until, Some(last))]
+                if recent.is_sorted_by_key(|commit| commit.1) =>
+            {
+                per_second(last.saturating_sub(first), until.saturating_sub(from))
+                    .map(|rate| rate as f32)
+            }
+            _ => None,
+        };
+    }
+
+    /// The latest sample that could read the row.
+    pub fn sighting(&self) -> Option<Sighting> {
+        self.sighting
+    }
+
+    /// Oldest first. Offsets never fall, since a rewind begins a new series.
+    pub fn marks(&self) -> impl DoubleEndedIterator<Item = &Mark> + Clone {
+        self.marks.iter().chain(&self.last_mark)
+    }
+
+    /// When the commit was last seen to change.
+    pub fn moved_at(&self) -> Option<ClockMs> {
+        self.moved_at
+    }
+
+    /// The commit has stood at least since then.
+    pub fn standing_since(&self) -> ClockMs {
+        self.moved_at.or(self.recalled_since).unwrap_or(self.born)
+    }
+
+    /// Whether the offsets log says how long the commit stood before watching began.
+    pub fn is_recalled(&self) -> bool {
+        self.recalled_since.is_some()
+    }
+
+    /// The rate of the last few commits before watching began.
+    pub fn recalled_rate(&self) -> Option<f64> {
+        self.recalled_rate.map(f64::from)
+    }
+
+    pub fn wait(&self) -> Option<Wait> {
+        self.wait
+    }
+
+    /// The usual time between commits. Sparse input lengthens it.
+    pub fn commit_interval_ms(&self) -> Option<i64> {
+        self.intervals.median()
+    }
+
+    /// The longest that records waited for any of the last few commits.
+    pub fn longest_wait_ms(&self) -> i64 {
+        self.waits.0.into_iter().max().unwrap_or(0).into()
+    }
+}
