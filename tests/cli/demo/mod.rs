@@ -1,1 +1,3 @@
-//! demo.
+//! The simulated cluster itself, and the command that serves it.
+
+mod protocol;
