@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::model::waiting::Waiting;
 use crate::model::{
-    Fault, FaultKind, Group, Isolation, Offset, Reading, Row, Snapshot, Subscribed,
+    Fault, Group, Isolation, Offset, Reading, Row, Snapshot, Subscribed,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,8 +51,9 @@ impl Lag {
     fn measure<'a>(snapshot: &'a Snapshot, row: &'a Row) -> Result<Self, &'a Fault> {
         let commit = *row.commit.as_ref()?;
         let Some(log) = snapshot.log(row) else {
-            let message = format!("topic {:?} was not read", snapshot.topic(row).name);
-            return Ok(Self::Unknown(Fault::new(FaultKind::NotFound, message)));
+            let topic = snapshot.topic(row);
+            let missing = || Fault::no_such_partition(&topic.name, row.partition);
+            return Ok(Self::Unknown(topic.fault.clone().unwrap_or_else(missing)));
         };
         let (start, high_watermark) = (*log.start.as_ref()?, *log.end.as_ref()?);
         let end = match (snapshot.isolation, &log.stable_end) {
@@ -190,6 +191,11 @@ impl Total {
     /// leaves only zeros: an outage must never read as "drained".
     pub fn lag(&self) -> Option<i64> {
         (self.counted > 0 && (self.sum > 0 || self.is_complete())).then_some(self.sum)
+    }
+
+    /// The number of rows. `None` when a fault may hide them all.
+    pub fn rows(&self) -> Option<i64> {
+        (self.partitions > 0 || !self.rows_missing).then_some(self.partitions as i64)
     }
 
     /// The lag of the worst partition, under the same rule as `lag`.

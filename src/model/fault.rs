@@ -56,6 +56,14 @@ impl Fault {
         Self::new(FaultKind::NotFound, format!("group {group:?} does not exist"))
     }
 
+    pub fn no_such_topic(topic: &str) -> Self {
+        Self::new(FaultKind::NotFound, format!("topic {topic:?} does not exist"))
+    }
+
+    pub fn no_such_partition(topic: &str, partition: i32) -> Self {
+        Self::new(FaultKind::NotFound, format!("topic {topic:?} has no partition {partition}"))
+    }
+
     #[must_use]
     pub fn at(mut self, broker: BrokerId) -> Self {
         Arc::make_mut(&mut self.0).broker = Some(broker);
@@ -79,6 +87,23 @@ impl Fault {
 
     pub fn broker(&self) -> Option<BrokerId> {
         self.0.broker
+    }
+}
+
+impl FaultKind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Unreachable => "unreachable",
+            Self::TimedOut => "timed out",
+            Self::Handshake => "handshake failed",
+            Self::Denied => "denied",
+            Self::NotFound => "not found",
+            Self::Unavailable => "unavailable",
+            Self::Unsupported => "not offered",
+            Self::Malformed => "malformed",
+            Self::WrongCluster => "wrong cluster",
+            Self::Rejected => "rejected",
+        }
     }
 }
 

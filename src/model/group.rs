@@ -170,6 +170,13 @@ impl Group {
     }
 }
 
+impl Row {
+    /// Reading the log proved that no record lies between the commit and the end.
+    pub fn is_drained(&self) -> bool {
+        matches!(self.waiting.as_deref(), Some(Waiting::Drained))
+    }
+}
+
 impl Membership {
     pub fn consumes(&self) -> bool {
         matches!(&*self.protocol_type, "" | "consumer" | "share" | "streams")
@@ -234,5 +241,16 @@ impl GroupState {
 impl fmt::Display for Generation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", if self.exact { "" } else { ">=" }, self.value)
+    }
+}
+
+impl GenerationSource {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::GroupEpoch => "from the coordinator",
+            Self::OffsetsLog => "from the offsets log",
+            Self::MemberMetadata => "from member metadata",
+            Self::Samples => "from changes between samples",
+        }
     }
 }

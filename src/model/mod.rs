@@ -11,6 +11,7 @@ pub mod past;
 mod scope;
 mod snapshot;
 pub mod surroundings;
+pub mod text;
 pub mod throttling;
 mod topic;
 pub mod waiting;

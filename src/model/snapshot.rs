@@ -62,6 +62,11 @@ pub enum Isolation {
     ReadCommitted,
 }
 
+impl Cluster {
+    /// How the simulated cluster is recognised, also from another terminal.
+    pub const SIMULATED_ID_PREFIX: &str = "simulated-";
+}
+
 impl Snapshot {
     pub fn group(&self, name: &str) -> Option<&Group> {
         let found = self.groups.binary_search_by(|group| (*group.name).cmp(name));
@@ -77,8 +82,7 @@ impl Snapshot {
         &self.topics[row.topic as usize]
     }
 
-    /// `None` when the topic could not be described, or has no such partition. The row's
-    /// commit is then a fault that says so.
+    /// `None` when the topic could not be described, or has no such partition.
     pub fn log(&self, row: &Row) -> Option<&Log> {
         self.topic(row).log(row.partition)
     }

@@ -4,6 +4,14 @@ mod codec;
 mod error_code;
 mod request;
 
+pub mod api_versions;
+pub mod consumer_protocol;
+pub mod describe;
+pub mod find_coordinator;
+pub mod list_groups;
+pub mod list_offsets;
+pub mod metadata;
+pub mod offset_fetch;
 pub mod inspect;
 pub mod log;
 pub mod quota;
@@ -12,4 +20,4 @@ pub mod write;
 
 pub use codec::{DecodeError, Decoded, Reader, Writer};
 pub use error_code::ErrorCode;
-pub use request::{Api, Request, encode_request, open_reply};
+pub use request::{Api, GroupBatch, Request, encode_request, open_reply};

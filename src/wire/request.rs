@@ -29,6 +29,11 @@ pub trait Request {
     fn decode<'a>(r: &mut Reader<'a>) -> Decoded<Self::Reply<'a>>;
 }
 
+/// A request for several groups, whose older versions take only one.
+pub trait GroupBatch: Request {
+    const BATCHED_FROM: i16;
+}
+
 /// A whole frame, size included. `None` if a string is too long for the protocol.
 pub fn encode_request<R: Request>(
     request: &R,

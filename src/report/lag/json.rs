@@ -1,0 +1,261 @@
+//! The JSON of `lag`. `groups describe` shares its groups and partitions.
+
+use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{By, Lines, Part, PartitionLine, SumLine};
+use crate::analysis::lag::{Age, Lag, Status, Total};
+use crate::model::{BrokerId, Group, GroupKind, Offset, Row, Snapshot, Subscribed};
+use crate::report::document::Lazy;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Body<'a> {
+    pub groups: Lazy<'a, GroupEntry<'a>>,
+    /// With `--by broker`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub brokers: Option<Vec<BrokerEntry>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct GroupEntry<'a> {
+    pub group: &'a str,
+    /// Null when no broker would say, or there is no such group.
+    #[serde(rename = "type")]
+    pub kind: Option<GroupKind>,
+    /// `consumer`, `connect` and so on. Empty for a group that never had members.
+    pub protocol_type: Option<&'a str>,
+    pub state: Option<&'a str>,
+    pub member_count: Option<usize>,
+    #[serde(flatten)]
+    pub total: TotalEntry,
+    /// Unless `--by` is coarser.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partitions: Option<Vec<PartitionEntry<'a>>>,
+    /// With `--by topic`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub topics: Option<Vec<TopicEntry<'a>>>,
+    /// With `--by member`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub members: Option<Vec<MemberEntry<'a>>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct TotalEntry {
+    /// A lower bound unless `complete`. Null when there is nothing known to add.
+    pub lag: Option<i64>,
+    pub complete: bool,
+    /// The lag of the worst partition.
+    pub max_lag: Option<i64>,
+    /// The age of the oldest unread record.
+    pub age_ms: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub age_exact: Option<bool>,
+    pub expired: Option<i64>,
+    pub partition_count: Option<i64>,
+    pub left_out: LeftOut,
+}
+
+/// The partitions that `lag` does not include, counted by cause.
+#[derive(Serialize, JsonSchema)]
+pub struct LeftOut {
+    pub unknown: usize,
+    pub no_commit: usize,
+    pub past_end: usize,
+    /// On topics that the live group no longer subscribes to.
+    pub abandoned: usize,
+    pub abandoned_lag: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct PartitionEntry<'a> {
+    pub topic: &'a str,
+    pub partition: i32,
+    pub status: Status,
+    pub committed: Option<Offset>,
+    pub log_start: Option<Offset>,
+    /// The high watermark.
+    pub end: Option<Offset>,
+    /// The last stable offset, where it was read and differs from `end`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stable_end: Option<Offset>,
+    pub lag: Option<i64>,
+    /// Offsets that retention removed before they were committed.
+    pub expired: Option<i64>,
+    pub age_ms: Option<i64>,
+    /// Present with an age. False for an estimate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub age_exact: Option<bool>,
+    /// The id of the member that owns the partition.
+    pub member: Option<&'a str>,
+    /// Present when the live group no longer subscribes to the topic.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub abandoned: Option<bool>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct TopicEntry<'a> {
+    pub topic: &'a str,
+    #[serde(flatten)]
+    pub total: TotalEntry,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct MemberEntry<'a> {
+    /// Null for the partitions that have no known owner.
+    pub member: Option<&'a str>,
+    pub client_id: Option<&'a str>,
+    pub host: Option<&'a str>,
+    #[serde(flatten)]
+    pub total: TotalEntry,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct BrokerEntry {
+    /// Null for the partitions that have no known leader.
+    pub broker: Option<BrokerId>,
+    #[serde(flatten)]
+    pub total: TotalEntry,
+}
+
+/// `by` is what the user asked for. With no `--by`, each selected group holds its partitions.
+pub fn body<'a>(snapshot: &'a Snapshot, lines: &'a Lines<'a>, by: Option<By>) -> Body<'a> {
+    let entry = move |group| GroupEntry::new(snapshot, group);
+    let mut brokers = None;
+    let groups = match lines {
+        Lines::Partitions(lines) => Lazy::new(move || {
+            gather(lines, |line| Some(line.group)).map(move |(group, lines)| {
+                let rows = lines.into_iter().filter_map(|line: &PartitionLine<'a>| line.row);
+                entry(group).with_partitions(snapshot, group, rows)
+            })
+        }),
+        Lines::Sums(lines) if by == Some(By::Broker) => {
+            brokers = Some(lines.iter().filter_map(BrokerEntry::new).collect());
+            Lazy::new(move || snapshot.groups.iter().filter(|g| !g.is_missing()).map(entry))
+        }
+        Lines::Sums(lines) => Lazy::new(move || {
+            gather(lines, |line| line.group).map(move |(group, lines)| {
+                let (entry, lines) = (entry(group), lines.into_iter());
+                match by {
+                    None => entry.with_partitions(snapshot, group, group.rows.iter()),
+                    Some(By::Topic) => GroupEntry { topics: Some(lines.filter_map(TopicEntry::new).collect()), ..entry },
+                    Some(By::Member) => GroupEntry { members: Some(lines.filter_map(MemberEntry::new).collect()), ..entry },
+                    Some(_) => entry,
+                }
+            })
+        }),
+    };
+    Body { groups, brokers }
+}
+
+/// Each group with its lines, in the order in which the groups first appear.
+fn gather<'a, L>(
+    lines: &'a [L],
+    group: fn(&L) -> Option<&'a Group>,
+) -> impl Iterator<Item = (&'a Group, Vec<&'a L>)> {
+    let mut places: HashMap<&str, usize> = HashMap::default();
+    let mut groups: Vec<(&Group, Vec<&[L]>)> = Vec::new();
+    let same = |a: &L, b: &L| group(a).map(std::ptr::from_ref) == group(b).map(std::ptr::from_ref);
+    for run in lines.chunk_by(same) {
+        let Some(group) = group(&run[0]) else { continue };
+        let place = *places.entry(&group.name).or_insert(groups.len());
+        if place == groups.len() {
+            groups.push((group, Vec::new()));
+        }
+        groups[place].1.push(run);
+    }
+    groups.into_iter().map(|(group, runs)| (group, runs.into_iter().flatten().collect()))
+}
+
+impl<'a> GroupEntry<'a> {
+    pub fn new(snapshot: &Snapshot, group: &'a Group) -> Self {
+        let membership = group.membership.as_ref().ok();
+        Self {
+            group: &group.name,
+            kind: group.kind,
+            protocol_type: membership.map(|known| &*known.protocol_type),
+            state: membership.map(|known| known.state.as_str()),
+            member_count: membership.map(|known| known.members.len()),
+            total: TotalEntry::new(&Total::of_group(snapshot, group)),
+            partitions: None,
+            topics: None,
+            members: None,
+        }
+    }
+
+    pub fn with_partitions(
+        self,
+        snapshot: &'a Snapshot,
+        group: &'a Group,
+        rows: impl Iterator<Item = &'a Row>,
+    ) -> Self {
+        let partitions = rows.map(|row| PartitionEntry::new(snapshot, group, row)).collect();
+        Self { partitions: Some(partitions), ..self }
+    }
+}
+
+impl TotalEntry {
+    pub fn new(total: &Total) -> Self {
+        let Total { unknown, no_commit, past_end, abandoned, abandoned_lag, .. } = *total;
+        Self {
+            lag: total.lag(),
+            complete: total.is_complete(),
+            max_lag: total.worst(),
+            age_ms: total.age().map(|age| age.ms),
+            age_exact: total.age().map(|age| age.exact),
+            expired: total.lag().map(|_| total.expired),
+            partition_count: total.rows(),
+            left_out: LeftOut { unknown, no_commit, past_end, abandoned, abandoned_lag },
+        }
+    }
+}
+
+impl<'a> PartitionEntry<'a> {
+    fn new(snapshot: &'a Snapshot, group: &'a Group, row: &Row) -> Self {
+        let (lag, log) = (Lag::of(snapshot, row), snapshot.log(row));
+        let age = Age::of(snapshot, row).and_then(Result::ok);
+        let end = log.and_then(|log| log.end.clone().ok());
+        let stable_end = log.and_then(|log| log.stable_end.clone()?.ok());
+        Self {
+            topic: &snapshot.topic(row).name,
+            partition: row.partition,
+            status: lag.status(),
+            committed: row.commit.clone().ok().flatten(),
+            log_start: log.and_then(|log| log.start.clone().ok()),
+            end,
+            stable_end: stable_end.filter(|_| stable_end != end),
+            lag: lag.value(),
+            expired: lag.expired(),
+            age_ms: age.map(|age| age.ms),
+            age_exact: age.map(|age| age.exact),
+            member: group.owner(row).map(|member| &*member.id),
+            abandoned: (row.subscribed == Subscribed::No).then_some(true),
+        }
+    }
+}
+
+impl<'a> TopicEntry<'a> {
+    fn new(line: &SumLine<'a>) -> Option<Self> {
+        let Part::Topic(topic) = line.part else { return None };
+        Some(Self { topic: &topic.name, total: TotalEntry::new(&line.total) })
+    }
+}
+
+impl<'a> MemberEntry<'a> {
+    fn new(line: &SumLine<'a>) -> Option<Self> {
+        let Part::Member(member) = line.part else { return None };
+        Some(Self {
+            member: member.map(|member| &*member.id),
+            client_id: member.map(|member| &*member.client_id),
+            host: member.map(|member| &*member.host),
+            total: TotalEntry::new(&line.total),
+        })
+    }
+}
+
+impl BrokerEntry {
+    fn new(line: &SumLine<'_>) -> Option<Self> {
+        let Part::Broker(broker) = line.part else { return None };
+        Some(Self { broker, total: TotalEntry::new(&line.total) })
+    }
+}

@@ -1,0 +1,103 @@
+//! Listing the groups of every broker.
+
+use std::cell::RefCell;
+
+use foldhash::HashMap;
+use tokio::time::Instant;
+
+use crate::client::{Client, Connection, Pending, Route, Task};
+use crate::model::{Address, BrokerId, Fault, GroupKind, Name};
+use crate::wire::list_groups::{ListGroups, ListedGroup};
+
+const LIST: Task = Task { action: "list the groups of", needs: "Describe" };
+/// Opens the message of each fault that spoils the list of groups.
+pub(super) const INCOMPLETE: &str = "groups may be missing";
+
+/// A group to read, with the kinds that it is likely to be.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub name: Name,
+    pub kinds: &'static [GroupKind],
+}
+
+#[derive(Debug, Default)]
+pub struct Listing {
+    /// By name.
+    pub groups: Vec<Candidate>,
+    /// One for each broker whose groups are missing.
+    pub faults: Vec<Fault>,
+}
+
+/// Lists asked of the bootstrap addresses before anything is known of the cluster.
+#[derive(Default)]
+pub struct EarlyLists(RefCell<HashMap<Address, Pending<ListGroups>>>);
+
+impl Candidate {
+    pub fn new(name: Name, kind: Option<GroupKind>) -> Self {
+        use GroupKind::*;
+        let kinds: &[_] = match kind {
+            Some(Classic) => &[Classic],
+            Some(Consumer) => &[Consumer],
+            Some(Share) => &[Share],
+            Some(Streams) => &[Streams],
+            None => &[Classic, Consumer, Share, Streams],
+        };
+        Self { name, kinds }
+    }
+
+    fn listed(group: &ListedGroup<'_>) -> Self {
+        let name = group.name.into();
+        match (group.kind.and_then(GroupKind::parse), group.protocol_type) {
+            (Some(kind), _) => Self::new(name, Some(kind)),
+            (None, "consumer") => Self { name, kinds: &[GroupKind::Classic, GroupKind::Consumer] },
+            (None, other) => Self::new(name, GroupKind::parse(other).or(Some(GroupKind::Classic))),
+        }
+    }
+}
+
+impl EarlyLists {
+    /// Saves two round trips when the bootstrap list names every broker.
+    pub fn start(client: &Client) -> Self {
+        let seeds = if client.is_discovered() { Vec::new() } else { client.seeds() };
+        let start = |seed: &Connection| Some((seed.address().clone(), seed.start(&ListGroups)?));
+        Self(RefCell::new(seeds.iter().filter_map(start).collect()))
+    }
+}
+
+pub async fn list(client: &Client, early: EarlyLists, deadline: Instant) -> Listing {
+    if let Err(fault) = client.discover(deadline).await {
+        return Listing { groups: Vec::new(), faults: vec![fault] };
+    }
+    let brokers = client.brokers();
+    // An early list has no kinds, which costs a second describe. It pays only if it saves a wait.
+    if !brokers.iter().all(|(_, address)| early.0.borrow().contains_key(address)) {
+        early.0.take();
+    }
+    let ask = async |connection: &Connection, _: &[&(BrokerId, Address)]| {
+        let pending = early.0.borrow_mut().remove(connection.address());
+        let reply = match pending {
+            Some(pending) => pending.reply().await?,
+            None => connection.send(&ListGroups).await?,
+        };
+        let groups = reply.decode()?.map(|all| all.iter().map(Candidate::listed).collect::<Vec<_>>());
+        Ok(vec![groups.map_err(Into::into)])
+    };
+    let lists = client.fan_out(LIST, &brokers, |&(id, _)| Route::Broker(id), deadline, ask).await;
+
+    let mut listing = Listing::default();
+    for ((broker, _), list) in brokers.into_iter().zip(lists) {
+        match list {
+            Ok(groups) => {
+                client.learn_coordinators(groups.iter().map(|group| (group.name.clone(), broker)));
+                listing.groups.extend(groups);
+            }
+            Err(fault) => {
+                listing.faults.push(fault.reworded(format!("{INCOMPLETE}: {fault}")));
+            }
+        }
+    }
+    // While a coordinator moves, two brokers can list the same group.
+    listing.groups.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    listing.groups.dedup_by(|a, b| a.name == b.name);
+    listing
+}
