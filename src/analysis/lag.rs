@@ -4,9 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::waiting::Waiting;
-use crate::model::{
-    Fault, Group, Isolation, Offset, Reading, Row, Snapshot, Subscribed,
-};
+use crate::model::{Fault, Group, Isolation, Offset, Reading, Row, Snapshot, Subscribed};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Lag {

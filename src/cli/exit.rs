@@ -27,7 +27,11 @@ impl Exit {
 
     /// A command fails with a `Fault` when the cluster is the cause, and otherwise its input is.
     pub(super) fn of_error(error: &anyhow::Error) -> Self {
-        if error.chain().any(|cause| cause.is::<Fault>()) { Self::CouldNotTell } else { Self::Usage }
+        if error.chain().any(|cause| cause.is::<Fault>()) {
+            Self::CouldNotTell
+        } else {
+            Self::Usage
+        }
     }
 }
 

@@ -72,20 +72,28 @@ impl Command {
 impl ListArgs {
     async fn run(self, session: &mut Session) -> anyhow::Result<Exit> {
         let scope = self.groups.scope();
-        let mut snapshot = session.snapshot(&scope, Wants { members_only: true, ..Wants::default() }).await?;
+        let mut snapshot =
+            session.snapshot(&scope, Wants { members_only: true, ..Wants::default() }).await?;
         // Undecodable member bytes spoil nothing that a list shows.
-        let undescribed = snapshot.groups.iter().filter_map(|group| group.membership.as_ref().err());
+        let undescribed =
+            snapshot.groups.iter().filter_map(|group| group.membership.as_ref().err());
         let faults = snapshot.faults.iter().chain(undescribed).cloned();
         let faults: Vec<Fault> = distinct(faults.chain(unmatched_patterns(&scope, &snapshot)));
         let is_empty = snapshot.groups.is_empty();
         // A group whose state or type is unknown might be one of those asked for.
         snapshot.groups.retain(|group| {
             (self.state.is_empty() || group.state().is_none_or(|state| self.state.contains(state)))
-                && (self.kinds.is_empty() || group.kind.is_none_or(|kind| self.kinds.contains(&kind)))
+                && (self.kinds.is_empty()
+                    || group.kind.is_none_or(|kind| self.kinds.contains(&kind)))
         });
         let out = &mut session.out;
         match out.format {
-            Format::Json => out.json(&Document::new(&snapshot.cluster, snapshot.time, &faults, list_body(&snapshot)))?,
+            Format::Json => out.json(&Document::new(
+                &snapshot.cluster,
+                snapshot.time,
+                &faults,
+                list_body(&snapshot),
+            ))?,
             Format::Prometheus => {
                 prometheus::completeness(&mut out.data, &snapshot.cluster, faults.is_empty())?;
                 metrics::write_groups(&mut out.data, &snapshot)?;
@@ -102,17 +110,25 @@ impl ListArgs {
 impl DescribeArgs {
     async fn run(self, session: &mut Session) -> anyhow::Result<Exit> {
         let scope = self.topics.narrow(self.groups.scope());
-        let snapshot = session.snapshot(&scope, Wants { ages: true, pasts: true, ..Wants::default() }).await?;
+        let snapshot =
+            session.snapshot(&scope, Wants { ages: true, pasts: true, ..Wants::default() }).await?;
         let faults = [faults_of(&snapshot), unmatched_patterns(&scope, &snapshot)].concat();
         let out = &mut session.out;
         match out.format {
-            Format::Json => out.json(&Document::new(&snapshot.cluster, snapshot.time, &faults, describe_body(&snapshot)))?,
+            Format::Json => out.json(&Document::new(
+                &snapshot.cluster,
+                snapshot.time,
+                &faults,
+                describe_body(&snapshot),
+            ))?,
             Format::Prometheus => metrics::write(&mut out.data, &snapshot, faults.is_empty())?,
             Format::Csv => {
                 let lines = existing(&snapshot).flat_map(partition_lines);
                 out.table(&Table(columns::partitions(&snapshot, true)), lines)?;
             }
-            Format::Table if snapshot.groups.is_empty() && faults.is_empty() => out.remark(NO_GROUPS),
+            Format::Table if snapshot.groups.is_empty() && faults.is_empty() => {
+                out.remark(NO_GROUPS)
+            }
             Format::Table => write_descriptions(&mut out.data, &snapshot, out.layout)?,
         }
         // Ages and exact generations are extras here: a fault costs those values, not the answer.

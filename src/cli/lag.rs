@@ -99,7 +99,13 @@ impl LagArgs {
         }
     }
 
-    fn print(&self, session: &mut Session, snapshot: &Snapshot, scope: &Scope, faults: &[Fault]) -> anyhow::Result<()> {
+    fn print(
+        &self,
+        session: &mut Session,
+        snapshot: &Snapshot,
+        scope: &Scope,
+        faults: &[Fault],
+    ) -> anyhow::Result<()> {
         let out = &mut session.out;
         if out.format == Format::Prometheus {
             return Ok(metrics::write(&mut out.data, snapshot, faults.is_empty())?);
@@ -117,16 +123,24 @@ impl LagArgs {
                 }
             }
             (_, Lines::Partitions(lines)) => {
-                out.table(&Table(columns::partitions(snapshot, self.ages())), lines.iter().copied())?;
+                out.table(
+                    &Table(columns::partitions(snapshot, self.ages())),
+                    lines.iter().copied(),
+                )?;
                 // Totals are remarks, so that a script can sum the LAG column.
                 let named = existing(snapshot).filter(|group| scope.groups.contains(&group.name));
-                for group in named.filter(|group| out.format == Format::Table && group.consumes()).collect::<Vec<_>>() {
+                for group in named
+                    .filter(|group| out.format == Format::Table && group.consumes())
+                    .collect::<Vec<_>>()
+                {
                     let state = group.state().map_or("?", |state| state.as_str());
                     let lag = lag_in_words(&Total::of_group(snapshot, group));
                     out.remark(format_args!("{} ({state}): lag {lag}", group.name));
                 }
             }
-            (_, Lines::Sums(lines)) => out.table(&Table(columns::sums(selection.by, self.ages())), lines.iter())?,
+            (_, Lines::Sums(lines)) => {
+                out.table(&Table(columns::sums(selection.by, self.ages())), lines.iter())?
+            }
         }
         Ok(out.data.flush()?)
     }
@@ -136,16 +150,27 @@ impl LagArgs {
 fn without_bystanders(mut snapshot: Snapshot, scope: &Scope) -> Snapshot {
     if !scope.topics.is_empty() {
         snapshot.groups.retain(|group| {
-            !group.rows.is_empty() || group.faults().next().is_some() || scope.groups.contains(&group.name)
+            !group.rows.is_empty()
+                || group.faults().next().is_some()
+                || scope.groups.contains(&group.name)
         });
     }
     snapshot
 }
 
 fn faults(snapshot: &Snapshot, scope: &Scope) -> Vec<Fault> {
-    let mut faults = distinct([faults_of(snapshot), age_faults_of(snapshot), unmatched_patterns(scope, snapshot)].concat());
-    if faults.is_empty() && !scope.topics.is_empty() && snapshot.groups.iter().all(|g| g.rows.is_empty()) {
-        faults.push(Fault::new(FaultKind::NotFound, "no group in scope reads or has committed what --topic names"));
+    let mut faults = distinct(
+        [faults_of(snapshot), age_faults_of(snapshot), unmatched_patterns(scope, snapshot)]
+            .concat(),
+    );
+    if faults.is_empty()
+        && !scope.topics.is_empty()
+        && snapshot.groups.iter().all(|g| g.rows.is_empty())
+    {
+        faults.push(Fault::new(
+            FaultKind::NotFound,
+            "no group in scope reads or has committed what --topic names",
+        ));
     }
     faults
 }

@@ -45,7 +45,14 @@ pub struct Cli {
     #[command(subcommand)]
     command: Command,
     /// The format of standard output
-    #[arg(short, long, global = true, default_value = "table", value_name = "FORMAT", help_heading = "Output")]
+    #[arg(
+        short,
+        long,
+        global = true,
+        default_value = "table",
+        value_name = "FORMAT",
+        help_heading = "Output"
+    )]
     output: Format,
     /// Read from a file made by `laggard record`, and not from a cluster
     #[arg(long, global = true, value_name = "FILE", help_heading = "Connection")]
@@ -81,12 +88,13 @@ pub fn main() -> Exit {
     setup::complete_if_asked();
     let Cli { command, output, replay, connection } = Cli::parse();
     let mut session = Session::new(connection, replay, Output::new(output));
-    let outcome = tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
-        let outcome = runtime.block_on(command.run(&mut session));
-        // A name lookup that hangs must not hold up the exit.
-        runtime.shutdown_background();
-        outcome
-    });
+    let outcome =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
+            let outcome = runtime.block_on(command.run(&mut session));
+            // A name lookup that hangs must not hold up the exit.
+            runtime.shutdown_background();
+            outcome
+        });
     session.label_if_unsaid();
     let exit = outcome.unwrap_or_else(|error| Err(error.into())).unwrap_or_else(|error| {
         format!("laggard: {error:#}").lines().for_each(|line| session.out.remark(line));

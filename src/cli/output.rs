@@ -41,13 +41,19 @@ impl Output {
     pub(super) fn new(format: Format) -> Self {
         let stdout = io::stdout();
         let columns = || rustix::termios::tcgetwinsize(&stdout).ok().map(|size| size.ws_col);
-        let width = stdout.is_terminal().then(|| columns().filter(|&width| width > 0).unwrap_or(80));
+        let width =
+            stdout.is_terminal().then(|| columns().filter(|&width| width > 0).unwrap_or(80));
         let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
         let dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
         let layout = Layout { width, color: width.is_some() && !no_color && !dumb };
         // `Stdout` itself would search everything for line ends.
         let sink = Sink(stdout.as_fd().try_clone_to_owned().map(File::from));
-        Self { format, layout, data: BufWriter::with_capacity(BUFFER_BYTES, sink), standing_faults: HashSet::default() }
+        Self {
+            format,
+            layout,
+            data: BufWriter::with_capacity(BUFFER_BYTES, sink),
+            standing_faults: HashSet::default(),
+        }
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -64,7 +70,10 @@ impl Output {
         let name = |format: &Format| format!("{format:?}").to_lowercase();
         let offered = formats.iter().map(name).collect::<Vec<_>>().join(", ");
         let asked = name(&self.format);
-        anyhow::ensure!(formats.contains(&self.format), "this command has no {asked} output; -o takes {offered}");
+        anyhow::ensure!(
+            formats.contains(&self.format),
+            "this command has no {asked} output; -o takes {offered}"
+        );
         Ok(())
     }
 
@@ -98,7 +107,11 @@ impl Output {
     }
 
     /// As CSV under `-o csv`, and otherwise aligned.
-    pub fn table<R: Copy>(&mut self, table: &Table<'_, R>, rows: impl Iterator<Item = R> + Clone) -> io::Result<()> {
+    pub fn table<R: Copy>(
+        &mut self,
+        table: &Table<'_, R>,
+        rows: impl Iterator<Item = R> + Clone,
+    ) -> io::Result<()> {
         match self.format {
             Format::Csv => table.write_csv(&mut self.data, rows, true)?,
             _ => table.write(&mut self.data, rows, self.layout)?,
@@ -113,7 +126,10 @@ impl Output {
     }
 
     pub fn remark_faults(&mut self, faults: &[Fault]) {
-        faults.iter().take(MAX_FAULT_REMARKS).for_each(|fault| self.remark(format_args!("laggard: {fault}")));
+        faults
+            .iter()
+            .take(MAX_FAULT_REMARKS)
+            .for_each(|fault| self.remark(format_args!("laggard: {fault}")));
         if let more @ 1.. = faults.len().saturating_sub(MAX_FAULT_REMARKS) {
             self.remark(format_args!("laggard: and {more} more; -o json lists every fault"));
         }

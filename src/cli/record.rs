@@ -12,7 +12,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::time::Instant;
 
-use super::{Exit, Format, GroupArgs, Session, StreamArgs, TopicArgs, interruption, unmatched_patterns};
+use super::{
+    Exit, Format, GroupArgs, Session, StreamArgs, TopicArgs, interruption, unmatched_patterns,
+};
 use crate::config::time::parse_duration;
 use crate::model::text::{bytes, plural, shell_word};
 use crate::report::document::{Document, faults_of};
@@ -60,14 +62,17 @@ impl RecordArgs {
         let scope = self.topics.narrow(self.groups.scope());
         let client = session.client()?;
         client.discover(client.deadline()).await?;
-        let sampler = Sampler::new(client.clone(), scope.clone(), Wants::everything(client.settings()));
+        let sampler =
+            Sampler::new(client.clone(), scope.clone(), Wants::everything(client.settings()));
         let mut source = Source::live(sampler, self.stream.interval);
 
         let mut interrupted = pin!(interruption()?);
         let cannot_write = || format!("cannot write {:?}", self.file);
         let mut recorder = Recorder::new(self.create()?).with_context(cannot_write)?;
         let file = self.file.to_string_lossy().into_owned();
-        session.out.remark(format_args!("laggard: recording to {}; Ctrl-C ends it", shell_word(&file)));
+        session
+            .out
+            .remark(format_args!("laggard: recording to {}; Ctrl-C ends it", shell_word(&file)));
 
         let (mut recorded, mut faults) = (Recorded { file, ..Recorded::default() }, Vec::new());
         let started = Instant::now();
@@ -99,18 +104,29 @@ impl RecordArgs {
 
         let Recorded { samples, incomplete_samples, size_bytes, .. } = recorded;
         let (samples, size) = (plural(samples, "sample"), bytes(size_bytes as f64));
-        session.out.remark(format_args!("laggard: recorded {samples} ({incomplete_samples} incomplete) in {size}"));
+        session.out.remark(format_args!(
+            "laggard: recorded {samples} ({incomplete_samples} incomplete) in {size}"
+        ));
         if session.out.format == Format::Json {
-            session.out.json(&Document::new(&client.cluster(), crate::sample::now(), &faults, recorded))?;
+            session.out.json(&Document::new(
+                &client.cluster(),
+                crate::sample::now(),
+                &faults,
+                recorded,
+            ))?;
         }
         Ok(Exit::of_faults(&faults))
     }
 
     fn create(&self) -> anyhow::Result<std::fs::File> {
         let file = &self.file;
-        OpenOptions::new().write(true).create_new(true).open(file).map_err(|error| match error.kind() {
-            ErrorKind::AlreadyExists => anyhow!("cannot record to {file:?}: it exists; choose another name"),
-            _ => anyhow!("cannot create {file:?}: {error}"),
+        OpenOptions::new().write(true).create_new(true).open(file).map_err(|error| {
+            match error.kind() {
+                ErrorKind::AlreadyExists => {
+                    anyhow!("cannot record to {file:?}: it exists; choose another name")
+                }
+                _ => anyhow!("cannot create {file:?}: {error}"),
+            }
         })
     }
 }

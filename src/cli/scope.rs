@@ -32,13 +32,19 @@ pub struct TopicArgs {
 impl GroupArgs {
     /// For commands that read, which default to every group.
     pub fn scope(&self) -> Scope {
-        Scope { patterns: self.patterns.clone(), ..Scope::named(self.groups.iter().chain(&self.group).map(String::as_str)) }
+        Scope {
+            patterns: self.patterns.clone(),
+            ..Scope::named(self.groups.iter().chain(&self.group).map(String::as_str))
+        }
     }
 
     /// For gates and writes, which never default.
     pub fn explicit_scope(&self) -> anyhow::Result<Scope> {
         let scope = self.scope();
-        ensure!(self.all_groups || !scope.is_all_groups(), "name a group, or use --match or --all-groups");
+        ensure!(
+            self.all_groups || !scope.is_all_groups(),
+            "name a group, or use --match or --all-groups"
+        );
         Ok(scope)
     }
 }

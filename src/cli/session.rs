@@ -30,11 +30,15 @@ impl Session {
 
     /// Starts the simulated cluster under `--demo`.
     pub fn settings(&mut self) -> anyhow::Result<Settings> {
-        ensure!(self.replay.is_none(), "this command needs a live cluster, and cannot take --replay");
+        ensure!(
+            self.replay.is_none(),
+            "this command needs a live cluster, and cannot take --replay"
+        );
         let mut settings = config::resolve(&self.connection)?;
         if self.connection.demo {
             let demo = self.demo.take().map_or_else(|| Demo::start(Scenario::lively()), Ok);
-            settings.bootstrap = self.demo.insert(demo.context("cannot start the simulated cluster")?).bootstrap();
+            settings.bootstrap =
+                self.demo.insert(demo.context("cannot start the simulated cluster")?).bootstrap();
         }
         Ok(settings)
     }
@@ -49,7 +53,12 @@ impl Session {
     }
 
     /// The cluster at an interval, or the recording under `--replay`.
-    pub fn source(&mut self, scope: Scope, wants: Wants, interval: Duration) -> anyhow::Result<Source> {
+    pub fn source(
+        &mut self,
+        scope: Scope,
+        wants: Wants,
+        interval: Duration,
+    ) -> anyhow::Result<Source> {
         Ok(match &self.replay {
             Some(path) => {
                 let on_damage = |remark| output::remark(format_args!("laggard: {remark}"));
@@ -90,7 +99,10 @@ impl Session {
         for name in missing {
             let nearest = nearest(name, listing.groups.iter().map(|group| &*group.name));
             if !nearest.is_empty() {
-                self.out.remark(format_args!("laggard: instead of {name:?}, did you mean {}?", nearest.join(" or ")));
+                self.out.remark(format_args!(
+                    "laggard: instead of {name:?}, did you mean {}?",
+                    nearest.join(" or ")
+                ));
             }
         }
     }
@@ -106,8 +118,13 @@ impl Session {
 /// A pattern that matches nothing is a mistake, not an empty answer.
 pub fn unmatched_patterns(scope: &Scope, snapshot: &Snapshot) -> Vec<Fault> {
     let listed = !snapshot.cluster.brokers.is_empty();
-    let unmatched = scope.patterns.iter().filter(|p| listed && !snapshot.groups.iter().any(|g| p.is_match(&g.name)));
-    unmatched.map(|p| Fault::new(FaultKind::NotFound, format!("no group matches {:?}", p.as_str()))).collect()
+    let unmatched = scope
+        .patterns
+        .iter()
+        .filter(|p| listed && !snapshot.groups.iter().any(|g| p.is_match(&g.name)));
+    unmatched
+        .map(|p| Fault::new(FaultKind::NotFound, format!("no group matches {:?}", p.as_str())))
+        .collect()
 }
 
 fn nearest<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> Vec<String> {
@@ -117,7 +134,8 @@ fn nearest<'a>(wanted: &str, names: impl Iterator<Item = &'a str>) -> Vec<String
         let floor = if name.contains(&wanted) { 0.8 } else { 0.0 };
         strsim::jaro_winkler(&name, &wanted).max(floor)
     };
-    let mut alike: Vec<_> = names.map(|name| (likeness(name), name)).filter(|(score, _)| *score >= 0.8).collect();
+    let mut alike: Vec<_> =
+        names.map(|name| (likeness(name), name)).filter(|(score, _)| *score >= 0.8).collect();
     alike.sort_by(|a, b| b.0.total_cmp(&a.0));
     alike.into_iter().take(3).map(|(_, name)| group_argument(name)).collect()
 }

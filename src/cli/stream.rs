@@ -21,9 +21,10 @@ pub struct StreamArgs {
 
 pub fn parse_interval(text: &str) -> Result<Duration, String> {
     match parse_duration(text).map_err(|error| error.to_string())? {
-        short if short < SHORTEST_INTERVAL => {
-            Err("the shortest interval is 10ms; a bare number is milliseconds, so write 2s for seconds".to_owned())
-        }
+        short if short < SHORTEST_INTERVAL => Err(
+            "the shortest interval is 10ms; a bare number is milliseconds, so write 2s for seconds"
+                .to_owned(),
+        ),
         interval => Ok(interval),
     }
 }

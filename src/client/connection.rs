@@ -269,7 +269,9 @@ impl State {
     ) -> Reading<Greeting> {
         let address = &self.opening.address;
         let versions = self.receive(versions?).await?.decode()?.map_err(|code| {
-            let message = format!("{address} refused ApiVersions ({code}); Kafka 2.1 is the oldest that works");
+            let message = format!(
+                "{address} refused ApiVersions ({code}); Kafka 2.1 is the oldest that works"
+            );
             Fault::new(FaultKind::Unsupported, message)
         })?;
         let metadata = match metadata {
@@ -318,7 +320,9 @@ impl State {
             }
             let mut bytes = Vec::new();
             // A request whose caller gave up is not sent: a late write would be a surprise.
-            for Outgoing { frame, waiter } in batch.drain(..).filter(|o| !o.waiter.reply.is_closed()) {
+            for Outgoing { frame, waiter } in
+                batch.drain(..).filter(|o| !o.waiter.reply.is_closed())
+            {
                 bytes.extend_from_slice(&frame);
                 drop(awaiting.send(waiter));
             }
@@ -342,7 +346,12 @@ impl State {
                 Ok(waiter) if frame.starts_with(&waiter.correlation_id.to_be_bytes()) => {
                     drop(waiter.reply.send(frame));
                 }
-                _ => return self.fault(FaultKind::Malformed, "sent a reply that matches no request; is it a Kafka listener?"),
+                _ => {
+                    return self.fault(
+                        FaultKind::Malformed,
+                        "sent a reply that matches no request; is it a Kafka listener?",
+                    );
+                }
             }
         }
     }
@@ -361,7 +370,9 @@ impl State {
             }
             (_, size @ ..=MAX_REPLY_BYTES) => size,
             (_, size) => {
-                let cause = format!("announced a reply of {size} bytes, over the limit of 256 MiB; is it a Kafka listener?");
+                let cause = format!(
+                    "announced a reply of {size} bytes, over the limit of 256 MiB; is it a Kafka listener?"
+                );
                 return Err(self.fault(FaultKind::Malformed, &cause));
             }
         };
@@ -369,7 +380,8 @@ impl State {
         let mut body = input.take(size as u64);
         while frame.len() < size {
             if !matches!(body.read_buf(&mut frame).await, Ok(1..)) {
-                let cause = format!("closed the connection {} bytes into a reply of {size}", frame.len());
+                let cause =
+                    format!("closed the connection {} bytes into a reply of {size}", frame.len());
                 return Err(self.fault(FaultKind::Unreachable, &cause));
             }
         }

@@ -61,13 +61,19 @@ impl Client {
         for (&group, answer) in groups.iter().zip(answers) {
             match answer {
                 Ok(broker) => self.learn_coordinators([(group.into(), broker)]),
-                Err(refusal) => drop(faults.insert(group, FIND.fault(Route::Coordinator(group), refusal))),
+                Err(refusal) => {
+                    drop(faults.insert(group, FIND.fault(Route::Coordinator(group), refusal)))
+                }
             }
         }
         faults
     }
 
-    async fn find(&self, connection: &Connection, groups: &[&str]) -> Reading<Vec<Answer<BrokerId>>> {
+    async fn find(
+        &self,
+        connection: &Connection,
+        groups: &[&str],
+    ) -> Reading<Vec<Answer<BrokerId>>> {
         let batches = connection.batches::<FindCoordinator<'_>>(groups).await?;
         let ask = async |groups| connection.send(&FindCoordinator { groups }).await;
         let replies = try_join_all(batches.iter().copied().map(ask)).await?;
@@ -92,7 +98,8 @@ impl Client {
         let lists_some = async |connection: &Connection| {
             Ok(connection.send(&ListGroups).await?.decode()?.is_ok_and(|groups| !groups.is_empty()))
         };
-        let asked = self.brokers().into_iter().map(|(id, _)| self.on_broker(id, deadline, lists_some));
+        let asked =
+            self.brokers().into_iter().map(|(id, _)| self.on_broker(id, deadline, lists_some));
         let answers: Reading<Vec<bool>> = join_all(asked).await.into_iter().collect();
         Ok(answers?.contains(&true))
     }

@@ -116,9 +116,8 @@ impl Client {
         deadline: Instant,
     ) -> Reading<Connection> {
         let broker = self.resolve(&[route], afresh, deadline).await.remove(0)?;
-        let greeted = async |connection: &Connection| {
-            connection.greeting().await.map(|_| connection.clone())
-        };
+        let greeted =
+            async |connection: &Connection| connection.greeting().await.map(|_| connection.clone());
         self.on_broker(broker, deadline, greeted).await
     }
 
@@ -187,11 +186,15 @@ impl Client {
             let view = self.view();
             for route in routes {
                 match *route {
-                    Route::Coordinator(group) if afresh || !view.coordinators.contains_key(group) => {
+                    Route::Coordinator(group)
+                        if afresh || !view.coordinators.contains_key(group) =>
+                    {
                         groups.push(group);
                     }
                     Route::Leader(topic, _) if topics.last() == Some(&topic) => {}
-                    Route::Leader(topic, _) if afresh || !view.has_topic(topic) => topics.push(topic),
+                    Route::Leader(topic, _) if afresh || !view.has_topic(topic) => {
+                        topics.push(topic)
+                    }
                     _ => {}
                 }
             }
@@ -248,12 +251,16 @@ impl Client {
         let silent_since = self.pool().silent_since(address);
         if let Some(since) = silent_since {
             let given_up = (since + self.patience()).min(deadline);
-            timeout_at(given_up, connection.greeting()).await.map_err(|_| self.silence(address))??;
+            timeout_at(given_up, connection.greeting())
+                .await
+                .map_err(|_| self.silence(address))??;
         }
         timeout_at(deadline, ask(&connection)).await.unwrap_or_else(|_| {
             let silence = self.silence(address);
             if connection.is_throttled() {
-                return Err(silence.reworded(format!("{silence}: a quota throttles laggard itself")));
+                return Err(
+                    silence.reworded(format!("{silence}: a quota throttles laggard itself"))
+                );
             }
             self.pool().abandon(&connection);
             Err(silence)

@@ -111,7 +111,8 @@ impl Client {
                 greeting => greeting,
             }
         };
-        let greeting = timeout_at(deadline, greeting).await.map_err(|_| self.silence(address))??;
+        let greeting =
+            timeout_at(deadline, greeting).await.map_err(|_| self.silence(address))??;
         let metadata = greeting.metadata.decode()?;
         self.pool().learn(&greeting.versions, metadata.cluster_id);
         self.view().learn(metadata);

@@ -111,9 +111,11 @@ impl View {
 
 impl TopicInfo {
     fn new(name: Name, topic: TopicMetadata<'_>) -> Reading<Self> {
-        topic.error.check().map_err(|code| match DESCRIBE.fault(Route::Leader(&name, 0), code) {
-            fault if fault.kind() == FaultKind::NotFound => Fault::no_such_topic(&name),
-            fault => fault,
+        topic.error.check().map_err(|code| {
+            match DESCRIBE.fault(Route::Leader(&name, 0), code) {
+                fault if fault.kind() == FaultKind::NotFound => Fault::no_such_topic(&name),
+                fault => fault,
+            }
         })?;
         let TopicMetadata { mut partitions, id, authorized_operations, .. } = topic;
         partitions.sort_unstable_by_key(|partition| partition.index);

@@ -65,7 +65,8 @@ pub fn time_of_day(time: EpochMs) -> String {
 
 /// The two largest units: `840ms`, `57s`, `3m20s`, `11h13m`, `3d`.
 pub fn duration(ms: i64) -> String {
-    const UNITS: [(i64, &str); 4] = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
+    const UNITS: [(i64, &str); 4] =
+        [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
     let Some(largest) = UNITS.iter().position(|&(size, _)| ms >= size) else {
         return if ms > 0 { format!("{ms}ms") } else { "0s".to_owned() };
     };
@@ -130,7 +131,8 @@ mod tests {
     fn a_shell_reads_a_quoted_word_back_unchanged() {
         let alphabet = ['a', ' ', '\'', '"', '\\', '$', '`', '!', ';', '\n', '\x1b', '*', 'é', '('];
         let mut rng = fastrand::Rng::with_seed(7);
-        let mut name = || (0..rng.usize(1..8)).filter_map(|_| rng.choice(alphabet)).collect::<String>();
+        let mut name =
+            || (0..rng.usize(1..8)).filter_map(|_| rng.choice(alphabet)).collect::<String>();
         let names: Vec<_> = (0..300).map(|_| name()).collect();
         let words: Vec<_> = names.iter().map(|name| shell_word(name)).collect();
         assert!(words.iter().all(|word| !word.chars().any(is_unprintable)));

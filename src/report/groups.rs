@@ -109,7 +109,9 @@ pub fn list_body(snapshot: &Snapshot) -> ListBody<'_> {
 
 pub fn list_table<'a>() -> Table<'a, &'a Group> {
     let protocol = |group| protocol_type(group).map_or(Cell::UNKNOWN, Cell::text);
-    let assignor = |group: &'a Group| group.state().map_or(Cell::UNKNOWN, |_| Cell::text(assignor(group).unwrap_or("")));
+    let assignor = |group: &'a Group| {
+        group.state().map_or(Cell::UNKNOWN, |_| Cell::text(assignor(group).unwrap_or("")))
+    };
     let coordinator = |group: &Group| group.coordinator.map_or(Cell::UNKNOWN, Cell::int);
     Table(vec![
         Column::left("GROUP", "group", |group: &Group| Cell::text(&*group.name)),
@@ -124,13 +126,26 @@ pub fn list_table<'a>() -> Table<'a, &'a Group> {
 
 pub fn describe_body<'a>(snapshot: &'a Snapshot) -> DescribeBody<'a> {
     let entry = move |group: &'a Group| {
-        let members = by_member(snapshot, group).into_iter().filter_map(|line| member_detail(group, &line));
+        let members =
+            by_member(snapshot, group).into_iter().filter_map(|line| member_detail(group, &line));
         DescribeEntry {
-            lag: GroupEntry::new(snapshot, group).with_partitions(snapshot, group, group.rows.iter()),
+            lag: GroupEntry::new(snapshot, group).with_partitions(
+                snapshot,
+                group,
+                group.rows.iter(),
+            ),
             coordinator: group.coordinator,
             assignor: assignor(group),
-            generation: group.generation.map(|g| GenerationEntry { value: g.value, exact: g.exact, source: g.source }),
-            assignment_epoch: group.membership.as_ref().ok().and_then(|known| known.assignment_epoch),
+            generation: group.generation.map(|g| GenerationEntry {
+                value: g.value,
+                exact: g.exact,
+                source: g.source,
+            }),
+            assignment_epoch: group
+                .membership
+                .as_ref()
+                .ok()
+                .and_then(|known| known.assignment_epoch),
             members: group.state().map(|_| members.collect()),
         }
     };
@@ -140,7 +155,10 @@ pub fn describe_body<'a>(snapshot: &'a Snapshot) -> DescribeBody<'a> {
 fn member_detail<'a>(group: &Group, line: &SumLine<'a>) -> Option<MemberDetail<'a>> {
     let Part::Member(Some(member)) = line.part else { return None };
     let entries = |assigned: &'a Vec<TopicPartitions>| {
-        assigned.iter().map(|a| AssignmentEntry { topic: &a.topic, partitions: &a.partitions }).collect()
+        assigned
+            .iter()
+            .map(|a| AssignmentEntry { topic: &a.topic, partitions: &a.partitions })
+            .collect()
     };
     Some(MemberDetail {
         member: &member.id,
@@ -156,7 +174,11 @@ fn member_detail<'a>(group: &Group, line: &SumLine<'a>) -> Option<MemberDetail<'
     })
 }
 
-pub fn write_descriptions(out: &mut impl Write, snapshot: &Snapshot, layout: Layout) -> io::Result<()> {
+pub fn write_descriptions(
+    out: &mut impl Write,
+    snapshot: &Snapshot,
+    layout: Layout,
+) -> io::Result<()> {
     let mut partitions = columns::partitions(snapshot, true);
     partitions.remove(0);
     let partitions = Table(partitions);
@@ -165,7 +187,12 @@ pub fn write_descriptions(out: &mut impl Write, snapshot: &Snapshot, layout: Lay
             writeln!(out)?;
         }
         for (label, value) in summary(snapshot, group) {
-            writeln!(out, "{} {}", layout.paint(Tone::Strong, &format!("{label:<11}")), printable(&value))?;
+            writeln!(
+                out,
+                "{} {}",
+                layout.paint(Tone::Strong, &format!("{label:<11}")),
+                printable(&value)
+            )?;
         }
         let lines = by_member(snapshot, group);
         let members = group.members().iter().zip(lines.iter().map(|line| &line.total));
@@ -184,20 +211,26 @@ pub fn write_descriptions(out: &mut impl Write, snapshot: &Snapshot, layout: Lay
 fn summary(snapshot: &Snapshot, group: &Group) -> Vec<(&'static str, String)> {
     let unknown = || "?".to_owned();
     let kind = group.kind.map_or_else(unknown, |kind| {
-        let protocol = protocol_type(group).filter(|_| !group.consumes()).map(|p| format!(", protocol {p}"));
+        let protocol =
+            protocol_type(group).filter(|_| !group.consumes()).map(|p| format!(", protocol {p}"));
         let assignor = assignor(group).map(|assignor| format!(", assignor {assignor}"));
         [Some(kind.as_str().to_owned()), protocol, assignor].into_iter().flatten().collect()
     });
     let state = |state: &str| format!("{state}, {}", plural(group.members().len(), "member"));
-    let broker = snapshot.cluster.brokers.iter().find(|broker| Some(broker.id) == group.coordinator);
-    let generation = group.generation.map_or_else(unknown, |g| format!("{g} ({})", g.source.as_str()));
+    let broker =
+        snapshot.cluster.brokers.iter().find(|broker| Some(broker.id) == group.coordinator);
+    let generation =
+        group.generation.map_or_else(unknown, |g| format!("{g} ({})", g.source.as_str()));
     let is_classic = group.kind.is_none_or(|kind| kind == GroupKind::Classic);
     let mut lines = vec![
         ("Group", group.name.to_string()),
         ("Type", kind),
         ("State", group.state().map_or_else(unknown, |known| state(known.as_str()))),
         (if is_classic { "Generation" } else { "Epoch" }, generation),
-        ("Coordinator", broker.map_or_else(unknown, |b| format!("broker {} at {}", b.id, b.address))),
+        (
+            "Coordinator",
+            broker.map_or_else(unknown, |b| format!("broker {} at {}", b.id, b.address)),
+        ),
     ];
     if group.consumes() {
         lines.push(("Lag", lag_in_words(&Total::of_group(snapshot, group))));
@@ -209,13 +242,21 @@ fn summary(snapshot: &Snapshot, group: &Group) -> Vec<(&'static str, String)> {
 pub fn lag_in_words(total: &Total) -> String {
     let mut words = match (total.lag(), total.is_complete()) {
         (Some(lag), whole) => {
-            format!("{}{lag} over {}", if whole { "" } else { "at least " }, plural(total.counted, "partition"))
+            format!(
+                "{}{lag} over {}",
+                if whole { "" } else { "at least " },
+                plural(total.counted, "partition")
+            )
         }
         (None, true) => "none measurable".to_owned(),
         (None, false) => "unknown".to_owned(),
     };
     if let Some(age) = total.age().filter(|age| age.ms > 0) {
-        words += &format!("; oldest unread record {}{}", if age.exact { "" } else { "~" }, duration(age.ms));
+        words += &format!(
+            "; oldest unread record {}{}",
+            if age.exact { "" } else { "~" },
+            duration(age.ms)
+        );
     }
     match columns::left_out(total).as_str() {
         "" => words,
@@ -240,8 +281,12 @@ fn member_table<'a>(group: &'a Group) -> Table<'a, (&'a Member, &'a Total)> {
         Column::left("HOST", "", |(m, _): Line<'a>| Cell::text(&*m.host)),
         Column::right(when(has_epochs, "EPOCH"), "", epoch).expendable(1),
         Column::right(when(group.consumes(), "LAG"), "", lag),
-        Column::left(when(group.consumes(), "ASSIGNMENT"), "", |(m, _): Line<'a>| assigned(m.assignment.as_deref())),
-        Column::left(when(is_moving, "TARGET"), "", |(m, _): Line<'a>| assigned(m.target.as_deref())),
+        Column::left(when(group.consumes(), "ASSIGNMENT"), "", |(m, _): Line<'a>| {
+            assigned(m.assignment.as_deref())
+        }),
+        Column::left(when(is_moving, "TARGET"), "", |(m, _): Line<'a>| {
+            assigned(m.target.as_deref())
+        }),
     ])
 }
 

@@ -30,7 +30,12 @@ pub fn labels(pairs: &[(&str, &str)]) -> String {
     labels
 }
 
-pub fn sample(out: &mut impl Write, name: &str, labels: &str, value: impl Display) -> io::Result<()> {
+pub fn sample(
+    out: &mut impl Write,
+    name: &str,
+    labels: &str,
+    value: impl Display,
+) -> io::Result<()> {
     match labels {
         "" => writeln!(out, "{name} {value}"),
         _ => writeln!(out, "{name}{{{labels}}} {value}"),

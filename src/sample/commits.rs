@@ -59,7 +59,8 @@ where
 {
     let mut answers = Vec::with_capacity(groups.len());
     for (batch, reply) in batches.iter().zip(replies) {
-        answers.extend(reply.decode()?.into_iter().map(|g| (g.group.unwrap_or(batch[0]), answer(g))));
+        answers
+            .extend(reply.decode()?.into_iter().map(|g| (g.group.unwrap_or(batch[0]), answer(g))));
     }
     Ok(align(groups.iter().copied(), answers))
 }

@@ -19,7 +19,8 @@ pub(super) async fn read(
 ) -> Vec<Topic> {
     let mut topics = topics_without_logs(catalog);
     let wanted = wanted(&topics, groups);
-    let keys: Vec<Key<'_>> = wanted.iter().map(|w| (&*catalog.topics[w.topic].0, w.partition)).collect();
+    let keys: Vec<Key<'_>> =
+        wanted.iter().map(|w| (&*catalog.topics[w.topic].0, w.partition)).collect();
     let bounds = |keys, position| offsets::bounds(client, keys, position, deadline);
     let read_at = clock.now();
     // A broker answers in this order, so the start and the stable end cannot pass the end.
@@ -31,7 +32,8 @@ pub(super) async fn read(
     .await;
 
     // A new leader can briefly trail the commits. Only a second read makes "past the end" a fact.
-    let overtaken = |&at: &usize| ends[at].as_ref().is_ok_and(|&end| wanted[at].highest_commit > end);
+    let overtaken =
+        |&at: &usize| ends[at].as_ref().is_ok_and(|&end| wanted[at].highest_commit > end);
     let doubtful: Vec<usize> = (0..keys.len()).filter(overtaken).collect();
     let doubtful_keys: Vec<_> = doubtful.iter().map(|&at| keys[at]).collect();
     for (at, end) in doubtful.into_iter().zip(bounds(&doubtful_keys, Position::End).await) {

@@ -3,10 +3,10 @@
 use futures_util::future::join;
 use tokio::time::Instant;
 
+use super::Clock;
 use super::commits::{self, TopicCommits};
 use super::listing::Candidate;
 use super::members::{self, Description};
-use super::Clock;
 use crate::client::{Client, Route};
 use crate::model::{Fault, FaultKind, Group, GroupKind, GroupState, Membership, Reading};
 
@@ -47,7 +47,9 @@ pub(super) async fn read(
     read_commits(client, groups, &wanted, &mut commits, deadline).await;
 
     let facts = groups.iter().zip(descriptions).zip(commits);
-    facts.map(|((g, description), commits)| combine(client, g, description, commits, read_at)).collect()
+    facts
+        .map(|((g, description), commits)| combine(client, g, description, commits, read_at))
+        .collect()
 }
 
 /// `is_share` says for each group which API to ask, or `None` to leave its commits as they are.

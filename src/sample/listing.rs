@@ -79,7 +79,8 @@ pub async fn list(client: &Client, early: EarlyLists, deadline: Instant) -> List
             Some(pending) => pending.reply().await?,
             None => connection.send(&ListGroups).await?,
         };
-        let groups = reply.decode()?.map(|all| all.iter().map(Candidate::listed).collect::<Vec<_>>());
+        let groups =
+            reply.decode()?.map(|all| all.iter().map(Candidate::listed).collect::<Vec<_>>());
         Ok(vec![groups.map_err(Into::into)])
     };
     let lists = client.fan_out(LIST, &brokers, |&(id, _)| Route::Broker(id), deadline, ask).await;

@@ -58,7 +58,8 @@ impl Pass<'_> {
         wanted: impl Fn(&Candidate, GroupKind) -> bool,
     ) {
         let pick = |kind| {
-            let is_open = |&(index, group): &(usize, _)| found[index].is_none() && wanted(group, kind);
+            let is_open =
+                |&(index, group): &(usize, _)| found[index].is_none() && wanted(group, kind);
             (kind, self.groups.iter().enumerate().filter(is_open).collect())
         };
         let answers = join4(
@@ -121,7 +122,9 @@ fn description(kind: GroupKind, group: &DescribedGroup<'_>) -> Description {
         }
     }
     let generation = match group.epoch {
-        Some(value) => Some(Generation { value, exact: true, source: GenerationSource::GroupEpoch }),
+        Some(value) => {
+            Some(Generation { value, exact: true, source: GenerationSource::GroupEpoch })
+        }
         None => members.iter().filter_map(|member| member.epoch).max().map(|held| Generation {
             value: held.saturating_add(1),
             exact: false,
@@ -155,7 +158,8 @@ pub fn member(
     let names = |topics: &[&str]| topics.iter().map(|&topic| Name::from(topic)).collect();
     let undecodable = |what: &str, error: DecodeError| {
         let id = described.id;
-        let message = format!("cannot decode the {what} of member {id:?} in group {group:?}: {error}");
+        let message =
+            format!("cannot decode the {what} of member {id:?} in group {group:?}: {error}");
         Some(Fault::new(FaultKind::Malformed, message))
     };
     match described.work {
@@ -167,7 +171,9 @@ pub fn member(
             member.target = target.as_deref().map(topic_partitions);
         }
         Work::Opaque { metadata, assignment } if protocol_type == "consumer" => {
-            match (!metadata.is_empty()).then(|| consumer_protocol::subscription(metadata, assignor)) {
+            match (!metadata.is_empty())
+                .then(|| consumer_protocol::subscription(metadata, assignor))
+            {
                 Some(Ok(subscription)) => {
                     member.subscription = Some(names(&subscription.topics));
                     member.epoch = subscription.generation;
@@ -191,7 +197,8 @@ pub fn topic_partitions(assigned: &[Assigned<'_>]) -> Vec<TopicPartitions> {
     let mut sorted: Vec<_> = assigned.iter().filter(|a| !a.partitions.is_empty()).collect();
     sorted.sort_unstable_by_key(|assigned| assigned.topic);
     let merge = |same: &[&Assigned<'_>]| {
-        let mut partitions: Vec<_> = same.iter().flat_map(|a| a.partitions.iter().copied()).collect();
+        let mut partitions: Vec<_> =
+            same.iter().flat_map(|a| a.partitions.iter().copied()).collect();
         partitions.sort_unstable();
         partitions.dedup();
         TopicPartitions { topic: same[0].topic.into(), partitions }

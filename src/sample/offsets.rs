@@ -5,8 +5,8 @@ use tokio::time::Instant;
 use crate::client::{Answer, Client, Connection, Refusal, Route, Task, align};
 use crate::model::{Fault, FaultKind, Offset, Reading};
 use crate::wire::Request;
-use crate::wire::list_offsets::{ListOffsets, ListedOffset};
 pub use crate::wire::list_offsets::Position;
+use crate::wire::list_offsets::{ListOffsets, ListedOffset};
 
 const LIST: Task = Task { action: "read the offsets of", needs: "Describe" };
 
@@ -20,7 +20,8 @@ pub async fn bounds(
     position: Position,
     deadline: Instant,
 ) -> Vec<Reading<Offset>> {
-    read(client, partitions, position, deadline, |listed| listed.offset.ok_or(Refusal::LeftOut)).await
+    read(client, partitions, position, deadline, |listed| listed.offset.ok_or(Refusal::LeftOut))
+        .await
 }
 
 /// The first record at or after a time, as its offset and timestamp. `None` if there is none.
@@ -52,11 +53,15 @@ async fn read<T>(
         let partitions: Vec<Key<'_>> = keys.iter().map(|&&key| key).collect();
         let reply = connection.send(&ListOffsets { partitions: &partitions, position }).await?;
         let topics = reply.decode()?;
-        let answer = |listed: &ListedOffset| listed.error.check().map_err(Into::into).and_then(|()| pick(listed));
+        let answer = |listed: &ListedOffset| {
+            listed.error.check().map_err(Into::into).and_then(|()| pick(listed))
+        };
         let answers = topics.iter().flat_map(|(topic, all)| {
             all.iter().map(|listed| ((*topic, listed.partition), answer(listed)))
         });
         Ok(align(partitions.iter().copied(), answers))
     };
-    client.fan_out(LIST, partitions, |&(topic, index)| Route::Leader(topic, index), deadline, ask).await
+    client
+        .fan_out(LIST, partitions, |&(topic, index)| Route::Leader(topic, index), deadline, ask)
+        .await
 }

@@ -32,7 +32,8 @@ impl Round<'_> {
     pub async fn run(&self, known: &mut Known) -> Snapshot {
         let Self { client, scope, deadline, .. } = *self;
         known.add_named(scope);
-        let early = if scope.needs_listing() { EarlyLists::start(client) } else { EarlyLists::default() };
+        let early =
+            if scope.needs_listing() { EarlyLists::start(client) } else { EarlyLists::default() };
         if let Err(fault) = client.discover(deadline).await {
             let groups = known.groups.iter().map(|g| groups::unread(g, fault.clone())).collect();
             return Snapshot { groups, faults: vec![fault], ..Snapshot::default() };
@@ -65,8 +66,10 @@ impl Round<'_> {
 
         let catalog = self.catalog(rows::topics_used(&facts, scope), described).await;
         faults.extend(self.unseen_named_topics(&catalog));
-        let groups: Vec<_> = facts.into_iter().map(|facts| catalog.complete(facts, scope)).collect();
-        let topics = ends::read(client, &catalog, &groups, self.stable_end, self.clock, deadline).await;
+        let groups: Vec<_> =
+            facts.into_iter().map(|facts| catalog.complete(facts, scope)).collect();
+        let topics =
+            ends::read(client, &catalog, &groups, self.stable_end, self.clock, deadline).await;
 
         let names = topics.iter().map(|topic| topic.name.clone());
         let is_refresh = known.topics.replace(names.collect()).is_some();
@@ -85,7 +88,11 @@ impl Round<'_> {
     }
 
     /// Reads the listed groups that are new, and drops the unnamed ones that are gone.
-    async fn add_listed(&self, mut facts: Vec<GroupFacts>, mut listed: Vec<Candidate>) -> Vec<GroupFacts> {
+    async fn add_listed(
+        &self,
+        mut facts: Vec<GroupFacts>,
+        mut listed: Vec<Candidate>,
+    ) -> Vec<GroupFacts> {
         let is_read = |name: &Name| facts.binary_search_by(|f| f.group.name.cmp(name)).is_ok();
         listed.retain(|group| self.scope.has_group(&group.name) && !is_read(&group.name));
         facts.extend(self.read(&listed, share_of(self.deadline, 0.6)).await);
@@ -103,13 +110,15 @@ impl Round<'_> {
         names.sort_unstable();
         names.dedup();
         let all = everything && known.topics.is_none() && !self.members_only;
-        let described = self.client.describe_topics((!all).then_some(&names), false, deadline).await;
+        let described =
+            self.client.describe_topics((!all).then_some(&names), false, deadline).await;
         // What failed here is asked for again by name, and reported then.
         described.iter().flat_map(|names| names.iter().cloned()).collect()
     }
 
     async fn catalog(&self, names: Vec<Name>, described: HashSet<Name>) -> Catalog {
-        let missing: Vec<&str> = names.iter().filter(|&n| !described.contains(n)).map(|n| &**n).collect();
+        let missing: Vec<&str> =
+            names.iter().filter(|&n| !described.contains(n)).map(|n| &**n).collect();
         let deadline = share_of(self.deadline, 0.5);
         let asked = self.client.describe_topics(Some(&missing), false, deadline).await;
         let topic = |name: Name| {
@@ -125,9 +134,12 @@ impl Round<'_> {
     /// No broker lists the groups of an offsets partition that has no leader.
     fn offline_coordinators(&self) -> Option<Fault> {
         let topic = self.client.topic(OFFSETS_TOPIC).ok()?;
-        let offline = topic.partitions.iter().filter(|partition| partition.leader.is_none()).count();
+        let offline =
+            topic.partitions.iter().filter(|partition| partition.leader.is_none()).count();
         let all = topic.partitions.len();
-        let message = format!("{INCOMPLETE}: {offline} of the {all} partitions of {OFFSETS_TOPIC} have no leader");
+        let message = format!(
+            "{INCOMPLETE}: {offline} of the {all} partitions of {OFFSETS_TOPIC} have no leader"
+        );
         (offline > 0).then(|| Fault::new(FaultKind::Unavailable, message))
     }
 
@@ -138,8 +150,10 @@ impl Round<'_> {
             let partitions = named.flat_map(|named| named.partitions.iter().flatten().copied());
             match info {
                 Ok(info) => {
-                    let missing = partitions.filter(|&partition| info.partition(partition).is_none());
-                    faults.extend(missing.map(|partition| Fault::no_such_partition(name, partition)));
+                    let missing =
+                        partitions.filter(|&partition| info.partition(partition).is_none());
+                    faults
+                        .extend(missing.map(|partition| Fault::no_such_partition(name, partition)));
                 }
                 Err(fault) => faults.push(fault.clone()),
             }
@@ -151,7 +165,8 @@ impl Round<'_> {
 impl Known {
     fn add_named(&mut self, scope: &Scope) {
         if self.groups.is_empty() {
-            self.groups = scope.groups.iter().map(|name| Candidate::new(name.clone(), None)).collect();
+            self.groups =
+                scope.groups.iter().map(|name| Candidate::new(name.clone(), None)).collect();
             self.groups.sort_by(|a, b| a.name.cmp(&b.name));
             self.groups.dedup_by(|a, b| a.name == b.name);
         }

@@ -43,7 +43,8 @@ impl Catalog {
     }
 
     pub fn complete(&self, GroupFacts { mut group, commits }: GroupFacts, scope: &Scope) -> Group {
-        let mut read: Vec<u32> = group.members().iter().flat_map(topics_of).filter_map(|t| self.find(t)).collect();
+        let mut read: Vec<u32> =
+            group.members().iter().flat_map(topics_of).filter_map(|t| self.find(t)).collect();
         read.sort_unstable();
         read.dedup();
 
@@ -57,7 +58,9 @@ impl Catalog {
             rows.dedup_by_key(|row| key(row));
         }
         if scope.topics.iter().any(|named| named.partitions.is_some()) {
-            rows.retain(|row| scope.has_partition(&self.topics[row.topic as usize].0, row.partition));
+            rows.retain(|row| {
+                scope.has_partition(&self.topics[row.topic as usize].0, row.partition)
+            });
         }
         group.rows = rows;
 
@@ -79,14 +82,16 @@ impl Catalog {
             true => Subscribed::No,
             false => Subscribed::Unknown,
         };
-        let in_scope = |commits: TopicCommits| Some((self.find(&commits.topic)?, commits.partitions));
+        let in_scope =
+            |commits: TopicCommits| Some((self.find(&commits.topic)?, commits.partitions));
         let mut topics: Vec<_> = commits.into_iter().filter_map(in_scope).collect();
         topics.sort_unstable_by_key(|&(topic, _)| topic);
 
         let mut rows = Vec::with_capacity(topics.iter().map(|(_, all)| all.len()).sum());
         let fault = |code| READ_COMMITS.fault(Route::Coordinator(&group.name), code);
         for (topic, mut partitions) in topics {
-            let subscribed = if read.binary_search(&topic).is_ok() { Subscribed::Yes } else { unread };
+            let subscribed =
+                if read.binary_search(&topic).is_ok() { Subscribed::Yes } else { unread };
             partitions.sort_unstable_by_key(|committed| committed.partition);
             rows.extend(partitions.iter().map(|committed| Row {
                 topic,
@@ -136,7 +141,8 @@ impl Catalog {
         for &topic in read {
             let Ok(info) = &self.topics[topic as usize].1 else { continue };
             let partitions = info.partitions.iter().map(|partition| partition.index);
-            let missing = partitions.filter(|&p| rows.binary_search_by_key(&(topic, p), key).is_err());
+            let missing =
+                partitions.filter(|&p| rows.binary_search_by_key(&(topic, p), key).is_err());
             uncommitted.extend(missing.map(|partition| self.row(group, topic, partition, None)));
         }
         uncommitted

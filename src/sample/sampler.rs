@@ -48,7 +48,9 @@ impl Sampler {
             client,
             scope,
             members_only: wants.members_only,
-            stable_end: wants.stable_end || wants.ages || wants.isolation == Isolation::ReadCommitted,
+            stable_end: wants.stable_end
+                || wants.ages
+                || wants.isolation == Isolation::ReadCommitted,
             clock: *clock,
             deadline,
         };

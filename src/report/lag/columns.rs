@@ -2,7 +2,9 @@
 
 use super::{By, Part, PartitionLine, SumLine};
 use crate::analysis::lag::{Age, Lag, Total};
-use crate::model::{Group, GroupState, Isolation, Log, Member, Offset, Reading, Row, Snapshot, Subscribed};
+use crate::model::{
+    Group, GroupState, Isolation, Log, Member, Offset, Reading, Row, Snapshot, Subscribed,
+};
 use crate::report::table::{Cell, Column, Tone};
 
 pub fn partitions<'a>(snapshot: &'a Snapshot, ages: bool) -> Vec<Column<'a, PartitionLine<'a>>> {
@@ -27,14 +29,19 @@ pub fn partitions<'a>(snapshot: &'a Snapshot, ages: bool) -> Vec<Column<'a, Part
     let always = snapshot.isolation == Isolation::ReadCommitted;
     let title = if differs || always { "STABLE-END" } else { "" };
     let field = if ages || always { "stable_end" } else { "" };
-    columns.insert(6, Column::right(title, field, bound(|log| log.stable_end.as_ref())).expendable(1));
+    columns
+        .insert(6, Column::right(title, field, bound(|log| log.stable_end.as_ref())).expendable(1));
     if ages {
-        columns.push(Column::right("AGE", "age_ms", of_row(move |row| match Age::of(snapshot, row) {
-            Some(Ok(age)) => Cell::duration(age.ms, age.exact),
-            Some(Err(_)) => Cell::UNKNOWN,
-            None if matches!(Lag::of(snapshot, row), Lag::Unknown(_)) => Cell::UNKNOWN,
-            None => Cell::NONE,
-        })));
+        columns.push(Column::right(
+            "AGE",
+            "age_ms",
+            of_row(move |row| match Age::of(snapshot, row) {
+                Some(Ok(age)) => Cell::duration(age.ms, age.exact),
+                Some(Err(_)) => Cell::UNKNOWN,
+                None if matches!(Lag::of(snapshot, row), Lag::Unknown(_)) => Cell::UNKNOWN,
+                None => Cell::NONE,
+            }),
+        ));
         let exact = move |row| Age::of(snapshot, row).and_then(Result::ok).map(|age| age.exact);
         columns.push(Column::left("", "age_exact", of_row(move |row| flag(exact(row)))));
     }
@@ -57,7 +64,9 @@ pub fn partitions<'a>(snapshot: &'a Snapshot, ages: bool) -> Vec<Column<'a, Part
 }
 
 pub fn sums<'a>(by: By, ages: bool) -> Vec<Column<'a, &'a SumLine<'a>>> {
-    let of_group = |cell: fn(&'a Group) -> Cell<'a>| move |line: &'a SumLine<'a>| line.group.map_or(Cell::NONE, cell);
+    let of_group = |cell: fn(&'a Group) -> Cell<'a>| {
+        move |line: &'a SumLine<'a>| line.group.map_or(Cell::NONE, cell)
+    };
     let of_member = |pick: fn(&Member) -> &str| {
         move |line: &'a SumLine<'a>| match line.part {
             Part::Member(Some(member)) => Cell::text(pick(member)),
@@ -88,13 +97,22 @@ pub fn sums<'a>(by: By, ages: bool) -> Vec<Column<'a, &'a SumLine<'a>>> {
     };
     let of_total = |cell: fn(&Total) -> Cell<'a>| move |line: &'a SumLine<'a>| cell(&line.total);
     columns.extend([
-        Column::right("PARTITIONS", "partitions", of_total(|t| lower_bound(t.rows(), !t.rows_missing))).expendable(2),
+        Column::right(
+            "PARTITIONS",
+            "partitions",
+            of_total(|t| lower_bound(t.rows(), !t.rows_missing)),
+        )
+        .expendable(2),
         Column::right("LAG", "lag", of_total(|t| total_cell(t, t.lag()))),
         Column::right("MAX-LAG", "max_lag", of_total(|t| total_cell(t, t.worst()))).expendable(3),
     ]);
     if ages {
         columns.push(Column::right("AGE", "age_ms", of_total(total_age)));
-        columns.push(Column::left("", "age_exact", of_total(|t| flag(t.age().map(|age| age.exact)))));
+        columns.push(Column::left(
+            "",
+            "age_exact",
+            of_total(|t| flag(t.age().map(|age| age.exact))),
+        ));
     }
     columns.extend([
         Column::left("", "complete", of_total(|t| flag(Some(t.is_complete())))),
@@ -116,9 +134,12 @@ fn of_row<'a>(cell: impl Fn(&'a Row) -> Cell<'a>) -> impl Fn(PartitionLine<'a>) 
 }
 
 fn of_owner<'a>(pick: fn(&Member) -> &str) -> impl Fn(PartitionLine<'a>) -> Cell<'a> {
-    move |PartitionLine { group, row }| match (row.and_then(|row| group.owner(row)), group.state()) {
+    move |PartitionLine { group, row }| match (row.and_then(|row| group.owner(row)), group.state())
+    {
         (Some(member), _) => Cell::text(pick(member)),
-        (None, None | Some(GroupState::PreparingRebalance | GroupState::CompletingRebalance)) => Cell::UNKNOWN,
+        (None, None | Some(GroupState::PreparingRebalance | GroupState::CompletingRebalance)) => {
+            Cell::UNKNOWN
+        }
         (None, Some(_)) => Cell::NONE,
     }
 }
@@ -138,15 +159,24 @@ pub fn flag<'a>(value: Option<bool>) -> Cell<'a> {
     value.map_or(Cell::NONE, |value| Cell::text(if value { "true" } else { "false" }))
 }
 
-fn status_in_words<'a>(snapshot: &Snapshot, PartitionLine { group, row }: PartitionLine<'a>) -> Cell<'a> {
+fn status_in_words<'a>(
+    snapshot: &Snapshot,
+    PartitionLine { group, row }: PartitionLine<'a>,
+) -> Cell<'a> {
     let Some(row) = row else { return without_rows(group) };
     let (words, tone) = match Lag::of(snapshot, row) {
-        Lag::Behind(_) if row.subscribed == Subscribed::No => return Cell::text("not subscribed").toned(Tone::Dim),
-        Lag::Behind(1..) if row.is_drained() => return Cell::text("ok: only markers or aborted records"),
+        Lag::Behind(_) if row.subscribed == Subscribed::No => {
+            return Cell::text("not subscribed").toned(Tone::Dim);
+        }
+        Lag::Behind(1..) if row.is_drained() => {
+            return Cell::text("ok: only markers or aborted records");
+        }
         Lag::Behind(_) => return Cell::text("ok"),
         Lag::NoCommit { retained: 0 } => return Cell::text("no_commit: log is empty"),
         Lag::NoCommit { retained } => (format!("no_commit: log holds {retained}"), Tone::Warning),
-        Lag::BeforeLogStart { expired, .. } => (format!("before_log_start: {expired} expired"), Tone::Bad),
+        Lag::BeforeLogStart { expired, .. } => {
+            (format!("before_log_start: {expired} expired"), Tone::Bad)
+        }
         Lag::PastLogEnd { by } => (format!("past_end: by {by}"), Tone::Bad),
         Lag::Unknown(fault) => (format!("unknown: {}", fault.kind().as_str()), Tone::Warning),
     };
@@ -155,8 +185,12 @@ fn status_in_words<'a>(snapshot: &Snapshot, PartitionLine { group, row }: Partit
 
 fn without_rows(group: &Group) -> Cell<'_> {
     match (group.faults().next(), &group.membership) {
-        (Some(fault), _) => Cell::text(format!("unknown: {}", fault.kind().as_str())).toned(Tone::Warning),
-        (None, Ok(known)) if !known.consumes() => Cell::text(format!("not a consumer: {}", known.protocol_type)),
+        (Some(fault), _) => {
+            Cell::text(format!("unknown: {}", fault.kind().as_str())).toned(Tone::Warning)
+        }
+        (None, Ok(known)) if !known.consumes() => {
+            Cell::text(format!("not a consumer: {}", known.protocol_type))
+        }
         (None, _) => Cell::text("no partitions"),
     }
 }
@@ -167,7 +201,11 @@ pub fn kind(group: &Group) -> Cell<'_> {
 
 pub fn state(group: &Group) -> Cell<'_> {
     group.state().map_or(Cell::UNKNOWN, |state| {
-        Cell::text(state.as_str()).toned(if state.is_rebalancing() { Tone::Warning } else { Tone::Plain })
+        Cell::text(state.as_str()).toned(if state.is_rebalancing() {
+            Tone::Warning
+        } else {
+            Tone::Plain
+        })
     })
 }
 
@@ -178,7 +216,9 @@ pub fn members(group: &Group) -> Cell<'_> {
 fn lower_bound<'a>(value: Option<i64>, exact: bool) -> Cell<'a> {
     match (value, exact) {
         (Some(value), true) => Cell::int(value),
-        (Some(value), false) => Cell::worded(format!(">={value}"), value as f64).toned(Tone::Warning),
+        (Some(value), false) => {
+            Cell::worded(format!(">={value}"), value as f64).toned(Tone::Warning)
+        }
         (None, true) => Cell::NONE,
         (None, false) => Cell::UNKNOWN,
     }

@@ -138,8 +138,14 @@ pub fn body<'a>(snapshot: &'a Snapshot, lines: &'a Lines<'a>, by: Option<By>) ->
                 let (entry, lines) = (entry(group), lines.into_iter());
                 match by {
                     None => entry.with_partitions(snapshot, group, group.rows.iter()),
-                    Some(By::Topic) => GroupEntry { topics: Some(lines.filter_map(TopicEntry::new).collect()), ..entry },
-                    Some(By::Member) => GroupEntry { members: Some(lines.filter_map(MemberEntry::new).collect()), ..entry },
+                    Some(By::Topic) => GroupEntry {
+                        topics: Some(lines.filter_map(TopicEntry::new).collect()),
+                        ..entry
+                    },
+                    Some(By::Member) => GroupEntry {
+                        members: Some(lines.filter_map(MemberEntry::new).collect()),
+                        ..entry
+                    },
                     Some(_) => entry,
                 }
             })

@@ -31,7 +31,9 @@ pub fn write_groups(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()>
     let mut each = |name, help, value: &dyn Fn(&Group) -> Option<usize>| {
         family(out, name, help)?;
         let mut known = snapshot.groups.iter().filter_map(|group| Some((group, value(group)?)));
-        known.try_for_each(|(group, value)| sample(out, name, &labels(&[("consumergroup", &group.name)]), value))
+        known.try_for_each(|(group, value)| {
+            sample(out, name, &labels(&[("consumergroup", &group.name)]), value)
+        })
     };
     let members = |group: &Group| Some(group.membership.as_ref().ok()?.members.len());
     each("kafka_consumergroup_members", "Members of the group.", &members)?;
@@ -50,7 +52,8 @@ fn write_topics(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
         family(out, name, help)?;
         topics.iter().try_for_each(|(topic, labels)| {
             let logs = topic.logs.iter().zip(0..);
-            let known = logs.filter_map(|(log, index)| Some((index, *bound(log.as_ref()?).as_ref().ok()?)));
+            let known =
+                logs.filter_map(|(log, index)| Some((index, *bound(log.as_ref()?).as_ref().ok()?)));
             partition_samples(out, name, labels, known)
         })
     };
@@ -64,7 +67,13 @@ fn write_rows(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
     let lag = |row: &Row| Lag::of(snapshot, row).value();
     let offsets = ("kafka_consumergroup_current_offset", "The committed offset.");
     write_with_sums(out, snapshot, &series, offsets, commit)?;
-    write_with_sums(out, snapshot, &series, ("kafka_consumergroup_lag", "Offsets left to read."), lag)
+    write_with_sums(
+        out,
+        snapshot,
+        &series,
+        ("kafka_consumergroup_lag", "Offsets left to read."),
+        lag,
+    )
 }
 
 fn write_with_sums(
@@ -76,14 +85,21 @@ fn write_with_sums(
 ) -> io::Result<()> {
     family(out, name, help)?;
     for Series { rows, labels, .. } in series {
-        partition_samples(out, name, labels, rows.iter().filter_map(|row| Some((row.partition, value(row)?))))?;
+        partition_samples(
+            out,
+            name,
+            labels,
+            rows.iter().filter_map(|row| Some((row.partition, value(row)?))),
+        )?;
     }
     let name = format!("{name}_sum");
     family(out, &name, "The sum over the topic. Absent if a fault hid a part of it.")?;
     for Series { group, rows, labels } in series {
         let hidden = |row: &Row| matches!(Lag::of(snapshot, row), Lag::Unknown(_));
         let whole = group.fault.is_none() && !rows.iter().any(hidden);
-        if let Some(sum) = rows.iter().filter_map(&value).reduce(i64::saturating_add).filter(|_| whole) {
+        if let Some(sum) =
+            rows.iter().filter_map(&value).reduce(i64::saturating_add).filter(|_| whole)
+        {
             sample(out, &name, labels, sum)?;
         }
     }
@@ -95,7 +111,8 @@ fn write_ages(out: &mut impl Write, snapshot: &Snapshot) -> io::Result<()> {
     if snapshot.groups.iter().flat_map(|group| &group.rows).all(|row| row.waiting.is_none()) {
         return Ok(());
     }
-    let (seconds, cluster) = (|age: Age| age.ms as f64 / 1000.0, ("cluster_name", &*snapshot.cluster.label));
+    let (seconds, cluster) =
+        (|age: Age| age.ms as f64 / 1000.0, ("cluster_name", &*snapshot.cluster.label));
     let name = "kafka_consumergroup_group_lag_seconds";
     family(out, name, "The age of the first unread record.")?;
     for Series { rows, labels, .. } in all_series(snapshot, "group", Some(cluster)) {

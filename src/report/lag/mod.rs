@@ -81,7 +81,8 @@ impl Selection {
     pub fn lines<'a>(&self, snapshot: &'a Snapshot) -> Lines<'a> {
         let groups = snapshot.groups.iter().filter(|group| !group.is_missing());
         if self.by == By::Partition {
-            let mut lines = Vec::with_capacity(snapshot.groups.iter().map(|g| g.rows.len().max(1)).sum());
+            let mut lines =
+                Vec::with_capacity(snapshot.groups.iter().map(|g| g.rows.len().max(1)).sum());
             groups.for_each(|group| lines.extend(partition_lines(group)));
             self.arrange(&mut lines, |line| line.standing(snapshot));
             return Lines::Partitions(lines);
@@ -169,7 +170,8 @@ pub fn by_topic<'a>(snapshot: &'a Snapshot, group: &'a Group) -> Vec<SumLine<'a>
     }
     let rows_missing = group.faults().next().is_some();
     let sum = |rows: &'a [Row]| {
-        let mut line = SumLine::new(Some(group), Part::Topic(snapshot.topic(&rows[0])), rows_missing);
+        let mut line =
+            SumLine::new(Some(group), Part::Topic(snapshot.topic(&rows[0])), rows_missing);
         rows.iter().for_each(|row| line.add(snapshot, group, row));
         line
     };
@@ -180,7 +182,8 @@ pub fn by_topic<'a>(snapshot: &'a Snapshot, group: &'a Group) -> Vec<SumLine<'a>
 pub fn by_member<'a>(snapshot: &'a Snapshot, group: &'a Group) -> Vec<SumLine<'a>> {
     let rows_missing = group.faults().next().is_some();
     let owners = group.members().iter().map(Some).chain([None]);
-    let mut lines: Vec<_> = owners.map(|owner| SumLine::new(Some(group), Part::Member(owner), rows_missing)).collect();
+    let mut lines: Vec<_> =
+        owners.map(|owner| SumLine::new(Some(group), Part::Member(owner), rows_missing)).collect();
     for row in &group.rows {
         let owner = row.owner.map_or(lines.len() - 1, |owner| owner as usize);
         lines[owner].add(snapshot, group, row);

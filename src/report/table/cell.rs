@@ -47,11 +47,17 @@ impl<'a> Cell<'a> {
     /// Empty text shows as `NONE`, so that the columns of a line can be told apart.
     pub fn text(text: impl Into<Cow<'a, str>>) -> Self {
         let text = text.into();
-        if text.is_empty() { Self::NONE } else { Self { value: Value::Text(text), tone: Tone::Plain } }
+        if text.is_empty() {
+            Self::NONE
+        } else {
+            Self { value: Value::Text(text), tone: Tone::Plain }
+        }
     }
 
     pub fn int(value: impl TryInto<i64>) -> Self {
-        value.try_into().map_or(Self::UNKNOWN, |value| Self { value: Value::Int(value), tone: Tone::Plain })
+        value
+            .try_into()
+            .map_or(Self::UNKNOWN, |value| Self { value: Value::Int(value), tone: Tone::Plain })
     }
 
     /// `words` in a table, `value` in CSV.

@@ -45,12 +45,20 @@ impl Layout {
 
 impl<'a, R> Column<'a, R> {
     /// `title` heads the table and `field` the CSV. An empty one leaves the column out there.
-    pub fn left(title: &'static str, field: &'static str, cell: impl Fn(R) -> Cell<'a> + 'a) -> Self {
+    pub fn left(
+        title: &'static str,
+        field: &'static str,
+        cell: impl Fn(R) -> Cell<'a> + 'a,
+    ) -> Self {
         let [title, field] = [title, field].map(|name| (!name.is_empty()).then_some(name));
         Self { title, field, right_aligned: false, expendable: 0, cell: Box::new(cell) }
     }
 
-    pub fn right(title: &'static str, field: &'static str, cell: impl Fn(R) -> Cell<'a> + 'a) -> Self {
+    pub fn right(
+        title: &'static str,
+        field: &'static str,
+        cell: impl Fn(R) -> Cell<'a> + 'a,
+    ) -> Self {
         Self { right_aligned: true, ..Self::left(title, field, cell) }
     }
 
@@ -85,7 +93,8 @@ impl<'a, R: Copy> Table<'a, R> {
         }
 
         let mut line = Vec::new();
-        let title = |column: &Column<'a, R>| Cell::text(column.title.unwrap_or("")).toned(Tone::Strong);
+        let title =
+            |column: &Column<'a, R>| Cell::text(column.title.unwrap_or("")).toned(Tone::Strong);
         out.write_all(padded(&mut line, &columns, layout, title))?;
         for row in rows {
             out.write_all(padded(&mut line, &columns, layout, |column| (column.cell)(row)))?;
@@ -164,8 +173,12 @@ fn write_wrapped<R: Copy>(
     let mut table = comfy_table::Table::new();
     table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
     table.set_width(width).set_header(columns.iter().filter_map(|(column, _)| column.title));
-    let shown = |column: &Column<'_, R>, row| (column.cell)(row).shown(&mut itoa::Buffer::new()).0.into_owned();
-    table.add_rows(rows.map(|row| columns.iter().map(|(column, _)| shown(column, row)).collect::<Vec<_>>()));
+    let shown = |column: &Column<'_, R>, row| {
+        (column.cell)(row).shown(&mut itoa::Buffer::new()).0.into_owned()
+    };
+    table.add_rows(
+        rows.map(|row| columns.iter().map(|(column, _)| shown(column, row)).collect::<Vec<_>>()),
+    );
     for (styled, (column, _)) in table.column_iter_mut().zip(columns) {
         styled.set_padding((0, GAP as u16));
         if column.right_aligned {

@@ -22,7 +22,8 @@ pub(super) fn narrow(mut snapshot: Snapshot, scope: &Scope, wants: &Wants) -> Sn
     if !scope.needs_listing() {
         snapshot.faults.retain(|fault| !fault.message().starts_with(INCOMPLETE));
     }
-    let unrecorded = scope.topics.iter().filter(|named| snapshot.topic_named(&named.topic).is_none());
+    let unrecorded =
+        scope.topics.iter().filter(|named| snapshot.topic_named(&named.topic).is_none());
     let unrecorded: Vec<_> = unrecorded.map(|named| absent("topic", &named.topic)).collect();
     snapshot.faults.extend(unrecorded);
 

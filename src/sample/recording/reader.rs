@@ -58,7 +58,9 @@ impl Samples {
             Ok(MAX_LINE_BYTES) => return Err("a sample is over the limit of 256 MiB".to_owned()),
             Ok(_) => {}
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                return Err("it is truncated, or its recorder was killed or is still running".to_owned());
+                return Err(
+                    "it is truncated, or its recorder was killed or is still running".to_owned()
+                );
             }
             Err(error) => return Err(format!("it is damaged ({error})")),
         }
@@ -66,7 +68,8 @@ impl Samples {
         if stored != checksum(json).as_bytes() {
             return Err("it is damaged (a checksum differs)".to_owned());
         }
-        let snapshot: Snapshot = serde_json::from_slice(json).map_err(|e| format!("it is damaged ({e})"))?;
+        let snapshot: Snapshot =
+            serde_json::from_slice(json).map_err(|e| format!("it is damaged ({e})"))?;
         if snapshot.clock < self.last_clock || !is_consistent(&snapshot) {
             return Err("it is damaged (a sample contradicts itself)".to_owned());
         }
@@ -107,7 +110,8 @@ impl Replay {
         let cannot = |cause: String| ConfigError(format!("cannot replay {path:?}: {cause}"));
         let file = File::open(path).map_err(|error| cannot(error.to_string()))?;
         let mut samples = Samples::new(file).map_err(cannot)?;
-        let first = samples.read().map_err(|cause| cannot(format!("it holds no sample: {cause}")))?;
+        let first =
+            samples.read().map_err(|cause| cannot(format!("it holds no sample: {cause}")))?;
         let first = Some(first.ok_or_else(|| cannot("it holds no sample".to_owned()))?);
         Ok(Self { samples, scope, wants, first, read: 0, on_damage: Some(Box::new(on_damage)) })
     }

@@ -17,7 +17,10 @@ impl<W: Write> Recorder<W> {
         let mut encoder = Encoder::new(output, 3)?;
         encoder.window_log(WINDOW_LOG)?;
         encoder.long_distance_matching(true)?;
-        serde_json::to_writer(&mut encoder, &Header { format: FORMAT.to_owned(), version: VERSION })?;
+        serde_json::to_writer(
+            &mut encoder,
+            &Header { format: FORMAT.to_owned(), version: VERSION },
+        )?;
         encoder.write_all(b"\n")?;
         encoder.flush()?;
         Ok(Self { encoder, line: Vec::new() })
@@ -28,7 +31,9 @@ impl<W: Write> Recorder<W> {
         serde_json::to_writer(&mut self.line, snapshot)?;
         self.line.extend(checksum(&self.line).bytes());
         if self.line.len() > MAX_LINE_BYTES {
-            return Err(io::Error::other("a sample is over the limit of 256 MiB; record fewer groups"));
+            return Err(io::Error::other(
+                "a sample is over the limit of 256 MiB; record fewer groups",
+            ));
         }
         self.encoder.write_all(&self.line)?;
         self.encoder.flush()
