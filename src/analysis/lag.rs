@@ -213,3 +213,67 @@ impl Total {
         self.unknown == 0 && !self.rows_missing
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::model::{FaultKind, Log, Topic};
+
+    fn sample(start: Offset, end: Reading<Offset>, commit: Option<Offset>) -> (Snapshot, Row) {
+        let (start, stable_end) = (Ok(start), Some(Ok(60)));
+        let log = Log { leader: Some(1), replicas: 1, in_sync: 1, start, end, stable_end, read_at: 0 };
+        let topic = Topic { name: "t".into(), id: None, logs: vec![Some(log)], fault: None };
+        let (commit, subscribed) = (Ok(commit), Subscribed::Yes);
+        let row = Row { topic: 0, partition: 0, commit, owner: None, subscribed, share_lag: None, waiting: None };
+        (Snapshot { topics: vec![topic], ..Snapshot::default() }, row)
+    }
+
+    fn down() -> Fault {
+        Fault::new(FaultKind::Unreachable, "down")
+    }
+
+    #[test]
+    fn each_odd_state_has_its_name() {
+        let lag = |start, end, commit| {
+            let (snapshot, row) = sample(start, end, commit);
+            Lag::of(&snapshot, &row)
+        };
+        assert_eq!(lag(20, Ok(100), Some(20)), Lag::Behind(80));
+        assert_eq!(lag(20, Ok(100), Some(100)), Lag::Behind(0));
+        assert_eq!(lag(20, Ok(100), Some(101)), Lag::PastLogEnd { by: 1 });
+        assert_eq!(lag(20, Ok(100), Some(19)), Lag::BeforeLogStart { readable: 80, expired: 1 });
+        assert_eq!(lag(20, Ok(100), None), Lag::NoCommit { retained: 80 });
+        assert_eq!(lag(20, Err(down()), Some(50)), Lag::Unknown(down()));
+    }
+
+    #[test]
+    fn a_commit_between_the_stable_end_and_the_end_is_drained_for_read_committed() {
+        for (commit, behind) in [(50, 10), (80, 0)] {
+            let (snapshot, row) = sample(0, Ok(100), Some(commit));
+            let snapshot = Snapshot { isolation: Isolation::ReadCommitted, ..snapshot };
+            assert_eq!(Lag::of(&snapshot, &row), Lag::Behind(behind));
+        }
+    }
+
+    #[test]
+    fn a_total_accounts_for_every_row_and_never_hides_a_fault_behind_zero() {
+        let mut rng = Rng::with_seed(3);
+        for _ in 0..2000 {
+            let (mut total, mut sum, mut hidden) = (Total::default(), 0, false);
+            for _ in 0..rng.usize(..5) {
+                let end = if rng.u8(..4) == 0 { Err(down()) } else { Ok(rng.i64(0..4)) };
+                hidden |= end.is_err();
+                let commit = (rng.u8(..4) > 0).then(|| rng.i64(0..4));
+                let (snapshot, row) = sample(rng.i64(0..3), end, commit);
+                sum += Lag::of(&snapshot, &row).value().unwrap_or(0);
+                total.add(&snapshot, &row);
+            }
+            let Total { counted, no_commit, past_end, unknown, .. } = total;
+            assert_eq!(counted + no_commit + past_end + unknown, total.partitions);
+            assert_eq!(total.is_complete(), !hidden);
+            assert!(total.lag().is_none_or(|lag| lag == sum && (lag > 0 || (lag == 0 && !hidden))));
+        }
+    }
+}

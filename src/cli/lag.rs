@@ -1,17 +1,24 @@
 //! `laggard lag`.
 
-use std::io::Write;
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
 
 use anyhow::ensure;
 use clap::{Args, ValueEnum};
 
-use super::{Exit, Format, GroupArgs, Session, TopicArgs, unmatched_patterns};
+use super::groups::NO_GROUPS;
+use super::{Exit, Format, GroupArgs, Output, Session, StreamArgs, TopicArgs, interruption, unmatched_patterns};
+use crate::analysis::assessment::{Assessment, Flow};
+use crate::analysis::history::History;
 use crate::analysis::lag::Total;
 use crate::model::{Fault, FaultKind, Isolation, Scope, Snapshot};
 use crate::report::document::{Document, age_faults_of, distinct, faults_of};
-use crate::report::groups::{existing, lag_in_words};
-use crate::report::lag::{By, Lines, Selection, Sort, columns, json, metrics};
-use crate::report::table::Table;
+use crate::report::groups::lag_in_words;
+use crate::report::lag::flows::{Flows, add_columns};
+use crate::report::lag::json::Entries;
+use crate::report::lag::{By, Lines, Selection, Sort, columns, existing, metrics};
+use crate::report::table::{Column, Table};
 use crate::sample::Wants;
 
 const EXAMPLES: &str = "\
@@ -25,6 +32,8 @@ Examples:
 /// Show how far behind groups are
 #[derive(Args, Debug)]
 #[command(after_help = EXAMPLES)]
+#[command(mut_arg("interval", |arg| arg.requires("watch")))]
+#[command(mut_arg("count", |arg| arg.requires("watch")))]
 pub struct LagArgs {
     #[command(flatten)]
     groups: GroupArgs,
@@ -48,6 +57,11 @@ pub struct LagArgs {
     /// Also read how long each first unread record has waited; needs Read on the topics
     #[arg(long)]
     age: bool,
+    /// Keep sampling, and add rates in and out, the trend and the time to catch up
+    #[arg(long)]
+    watch: bool,
+    #[command(flatten)]
+    stream: StreamArgs,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -60,22 +74,74 @@ enum IsolationArg {
     ReadCommitted,
 }
 
+/// One sample to print.
+#[derive(Clone, Copy)]
+struct Page<'a> {
+    snapshot: &'a Snapshot,
+    faults: &'a [Fault],
+    /// Under `--watch`.
+    flows: Option<Flows<'a>>,
+    is_first: bool,
+}
+
 impl LagArgs {
     pub async fn run(self, session: &mut Session) -> anyhow::Result<Exit> {
         let filters = self.by.is_some() || self.min_lag.is_some() || self.top.is_some();
         ensure!(
-            !(filters && session.out.format == Format::Prometheus),
-            "-o prometheus writes every series, and cannot take --by, --min-lag or --top"
+            !((filters || self.watch) && session.out.format == Format::Prometheus),
+            "-o prometheus writes every series once, and cannot take --by, --min-lag, --top or --watch"
         );
         let scope = self.topics.narrow(self.groups.scope());
-        let snapshot = session.snapshot(&scope, self.wants()).await?;
-        let snapshot = without_bystanders(snapshot, &scope);
-        let faults = faults(&snapshot, &scope);
-        self.print(session, &snapshot, &scope, &faults)?;
+        if self.watch { self.keep_watching(session, &scope).await } else { self.once(session, &scope).await }
+    }
+
+    async fn once(&self, session: &mut Session, scope: &Scope) -> anyhow::Result<Exit> {
+        let snapshot = without_bystanders(session.snapshot(scope, self.wants()).await?, scope);
+        let faults = faults(&snapshot, scope);
+        let out = &mut session.out;
+        self.print(out, scope, Page { snapshot: &snapshot, faults: &faults, flows: None, is_first: true })?;
+        if out.format == Format::Table {
+            self.remark_on_totals(out, scope, &snapshot);
+        }
+        if snapshot.groups.is_empty() && faults.is_empty() {
+            out.remark(NO_GROUPS);
+        }
         session.explain(&snapshot, &faults).await;
         // Freeing a million rows takes longer than the exit that follows.
         std::mem::forget(snapshot);
         Ok(Exit::of_faults(&faults))
+    }
+
+    /// Exits with "could not tell" if any sample had a gap.
+    async fn keep_watching(&self, session: &mut Session, scope: &Scope) -> anyhow::Result<Exit> {
+        let mut source = session.source(scope.clone(), self.wants(), self.stream.interval)?;
+        let mut interrupted = pin!(interruption()?);
+        let (mut history, mut exit) = (History::default(), Exit::Done);
+        for taken in 0..self.stream.count.unwrap_or(u64::MAX) {
+            let next = tokio::select! {
+                biased;
+                () = &mut interrupted => None,
+                next = source.next() => next,
+            };
+            let Some(snapshot) = next else { break };
+            session.label(&snapshot.cluster);
+            history.push(Arc::new(without_bystanders(snapshot, scope)));
+            let assessment = Assessment::measure(&history);
+            let (snapshot, flows) = (&*assessment.snapshot, Some(Flows(&assessment)));
+            let faults = faults(snapshot, scope);
+            self.print(&mut session.out, scope, Page { snapshot, faults: &faults, flows, is_first: taken == 0 })?;
+            session.out.remark_new_faults(&faults);
+            if taken == 0 {
+                session.suggest_missing(snapshot).await;
+            }
+            if !faults.is_empty() {
+                exit = Exit::CouldNotTell;
+            }
+            if session.out.is_closed() {
+                break;
+            }
+        }
+        Ok(exit)
     }
 
     fn ages(&self) -> bool {
@@ -99,50 +165,53 @@ impl LagArgs {
         }
     }
 
-    fn print(
-        &self,
-        session: &mut Session,
-        snapshot: &Snapshot,
-        scope: &Scope,
-        faults: &[Fault],
-    ) -> anyhow::Result<()> {
-        let out = &mut session.out;
+    fn print(&self, out: &mut Output, scope: &Scope, page: Page<'_>) -> io::Result<()> {
+        let Page { snapshot, faults, flows, .. } = page;
         if out.format == Format::Prometheus {
-            return Ok(metrics::write(&mut out.data, snapshot, faults.is_empty())?);
+            return metrics::write(&mut out.data, snapshot, faults.is_empty());
         }
         let selection = self.selection(scope);
-        let lines = selection.lines(snapshot);
-        match (out.format, &lines) {
-            (Format::Json, _) => {
-                let body = json::body(snapshot, &lines, self.by);
-                out.json(&Document::new(&snapshot.cluster, snapshot.time, faults, body))?;
+        match (out.format, &selection.lines(snapshot)) {
+            (Format::Json, lines) => {
+                let body = Entries { snapshot, flows }.body(lines, self.by);
+                let document = Document::new(&snapshot.cluster, snapshot.time, faults, body);
+                if self.watch { out.json_line(&document) } else { out.json(&document) }
             }
-            (Format::Table, _) if existing(snapshot).next().is_none() => {
-                if faults.is_empty() {
-                    out.remark(super::groups::NO_GROUPS);
-                }
-            }
+            (Format::Table, _) if existing(snapshot).next().is_none() && !self.watch => Ok(()),
             (_, Lines::Partitions(lines)) => {
-                out.table(
-                    &Table(columns::partitions(snapshot, self.ages())),
-                    lines.iter().copied(),
-                )?;
-                // Totals are remarks, so that a script can sum the LAG column.
-                let named = existing(snapshot).filter(|group| scope.groups.contains(&group.name));
-                for group in named
-                    .filter(|group| out.format == Format::Table && group.consumes())
-                    .collect::<Vec<_>>()
-                {
-                    let state = group.state().map_or("?", |state| state.as_str());
-                    let lag = lag_in_words(&Total::of_group(snapshot, group));
-                    out.remark(format_args!("{} ({state}): lag {lag}", group.name));
-                }
+                let columns = columns::partitions(snapshot, self.ages());
+                page.tabulate(out, columns, lines.iter().copied(), Flows::of_partition)
             }
             (_, Lines::Sums(lines)) => {
-                out.table(&Table(columns::sums(selection.by, self.ages())), lines.iter())?
+                page.tabulate(out, columns::sums(selection.by, self.ages()), lines.iter(), Flows::of_sum)
             }
         }
-        Ok(out.data.flush()?)
+    }
+
+    /// Totals are remarks, so that a script can sum the LAG column.
+    fn remark_on_totals(&self, out: &mut Output, scope: &Scope, snapshot: &Snapshot) {
+        let shows_partitions = self.selection(scope).by == By::Partition;
+        let named = existing(snapshot).filter(|group| scope.groups.contains(&group.name));
+        for group in named.filter(|group| shows_partitions && group.consumes()) {
+            let state = group.state().map_or("?", |state| state.as_str());
+            let lag = lag_in_words(&Total::of_group(snapshot, group));
+            out.remark(format_args!("{} ({state}): lag {lag}", group.name));
+        }
+    }
+}
+
+impl<'a> Page<'a> {
+    fn tabulate<R: Copy + 'a>(
+        self,
+        out: &mut Output,
+        mut columns: Vec<Column<'a, R>>,
+        rows: impl Iterator<Item = R> + Clone,
+        flow: fn(Flows<'a>, R) -> Flow,
+    ) -> io::Result<()> {
+        if let Some(flows) = self.flows {
+            add_columns(&mut columns, self.snapshot.time, move |row| flow(flows, row));
+        }
+        out.next_table(&Table(columns), rows, self.is_first)
     }
 }
 

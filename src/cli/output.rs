@@ -112,9 +112,21 @@ impl Output {
         table: &Table<'_, R>,
         rows: impl Iterator<Item = R> + Clone,
     ) -> io::Result<()> {
-        match self.format {
-            Format::Csv => table.write_csv(&mut self.data, rows, true)?,
-            _ => table.write(&mut self.data, rows, self.layout)?,
+        self.next_table(table, rows, true)
+    }
+
+    /// One sample of a stream. CSV has one header in all, and tables have a blank line between.
+    pub fn next_table<R: Copy>(
+        &mut self,
+        table: &Table<'_, R>,
+        rows: impl Iterator<Item = R> + Clone,
+        is_first: bool,
+    ) -> io::Result<()> {
+        if self.format == Format::Csv {
+            table.write_csv(&mut self.data, rows, is_first)?;
+        } else {
+            self.data.write_all(if is_first { b"" } else { b"\n" })?;
+            table.write(&mut self.data, rows, self.layout)?;
         }
         self.data.flush()
     }

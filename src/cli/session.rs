@@ -110,6 +110,10 @@ impl Session {
     /// Remarks on the faults, with suggestions for mistyped groups.
     pub async fn explain(&mut self, snapshot: &Snapshot, faults: &[Fault]) {
         self.out.remark_faults(faults);
+        self.suggest_missing(snapshot).await;
+    }
+
+    pub async fn suggest_missing(&mut self, snapshot: &Snapshot) {
         let missing = snapshot.groups.iter().filter(|group| group.is_missing());
         self.suggest_groups(missing.map(|group| &*group.name)).await;
     }

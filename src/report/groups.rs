@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::document::Lazy;
-use super::lag::json::{GroupEntry, TotalEntry};
-use super::lag::{Part, SumLine, by_member, columns, partition_lines};
+use super::lag::json::{Entries, GroupEntry, TotalEntry};
+use super::lag::{Part, SumLine, by_member, columns, existing, partition_lines};
 use super::table::{Cell, Column, Layout, Table, Tone};
 use crate::analysis::lag::Total;
 use crate::model::text::{duration, plural, printable, ranges};
@@ -82,10 +82,6 @@ pub struct AssignmentEntry<'a> {
     pub partitions: &'a [i32],
 }
 
-pub fn existing(snapshot: &Snapshot) -> impl Iterator<Item = &Group> + Clone {
-    snapshot.groups.iter().filter(|group| !group.is_missing())
-}
-
 fn protocol_type(group: &Group) -> Option<&str> {
     Some(&group.membership.as_ref().ok()?.protocol_type)
 }
@@ -129,11 +125,7 @@ pub fn describe_body<'a>(snapshot: &'a Snapshot) -> DescribeBody<'a> {
         let members =
             by_member(snapshot, group).into_iter().filter_map(|line| member_detail(group, &line));
         DescribeEntry {
-            lag: GroupEntry::new(snapshot, group).with_partitions(
-                snapshot,
-                group,
-                group.rows.iter(),
-            ),
+            lag: Entries { snapshot, flows: None }.with_partitions(group, group.rows.iter()),
             coordinator: group.coordinator,
             assignor: assignor(group),
             generation: group.generation.map(|g| GenerationEntry {

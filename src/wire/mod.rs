@@ -3,6 +3,8 @@
 mod codec;
 mod error_code;
 mod request;
+#[cfg(test)]
+mod tests;
 
 pub mod api_versions;
 pub mod consumer_protocol;

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{By, Lines, Part, PartitionLine, SumLine};
+use super::flows::{FlowEntry, Flows};
+use super::{By, Lines, Part, PartitionLine, SumLine, existing};
 use crate::analysis::lag::{Age, Lag, Status, Total};
 use crate::model::{BrokerId, Group, GroupKind, Offset, Row, Snapshot, Subscribed};
 use crate::report::document::Lazy;
@@ -54,6 +55,9 @@ pub struct TotalEntry {
     pub expired: Option<i64>,
     pub partition_count: Option<i64>,
     pub left_out: LeftOut,
+    /// With `--watch`.
+    #[serde(flatten)]
+    pub flow: Option<FlowEntry>,
 }
 
 /// The partitions that `lag` does not include, counted by cause.
@@ -91,6 +95,9 @@ pub struct PartitionEntry<'a> {
     /// Present when the live group no longer subscribes to the topic.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub abandoned: Option<bool>,
+    /// With `--watch`.
+    #[serde(flatten)]
+    pub flow: Option<FlowEntry>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -118,40 +125,116 @@ pub struct BrokerEntry {
     pub total: TotalEntry,
 }
 
-/// `by` is what the user asked for. With no `--by`, each selected group holds its partitions.
-pub fn body<'a>(snapshot: &'a Snapshot, lines: &'a Lines<'a>, by: Option<By>) -> Body<'a> {
-    let entry = move |group| GroupEntry::new(snapshot, group);
-    let mut brokers = None;
-    let groups = match lines {
-        Lines::Partitions(lines) => Lazy::new(move || {
-            gather(lines, |line| Some(line.group)).map(move |(group, lines)| {
-                let rows = lines.into_iter().filter_map(|line: &PartitionLine<'a>| line.row);
-                entry(group).with_partitions(snapshot, group, rows)
-            })
-        }),
-        Lines::Sums(lines) if by == Some(By::Broker) => {
-            brokers = Some(lines.iter().filter_map(BrokerEntry::new).collect());
-            Lazy::new(move || snapshot.groups.iter().filter(|g| !g.is_missing()).map(entry))
+/// Makes the entries of one sample.
+#[derive(Clone, Copy)]
+pub struct Entries<'a> {
+    pub snapshot: &'a Snapshot,
+    pub flows: Option<Flows<'a>>,
+}
+
+impl<'a> Entries<'a> {
+    /// `by` is what the user asked for. With no `--by`, each selected group holds its partitions.
+    pub fn body(self, lines: &'a Lines<'a>, by: Option<By>) -> Body<'a> {
+        let mut brokers = None;
+        let groups = match lines {
+            Lines::Partitions(lines) => Lazy::new(move || {
+                gather(lines, |line| Some(line.group)).map(move |(group, lines)| {
+                    self.with_partitions(group, lines.into_iter().filter_map(|line| line.row))
+                })
+            }),
+            Lines::Sums(lines) if by == Some(By::Broker) => {
+                brokers = Some(lines.iter().filter_map(|line| self.broker(line)).collect());
+                Lazy::new(move || existing(self.snapshot).map(move |group| self.group(group)))
+            }
+            Lines::Sums(lines) => Lazy::new(move || {
+                gather(lines, |line| line.group).map(move |(group, lines)| match by {
+                    None => self.with_partitions(group, group.rows.iter()),
+                    Some(by) => self.with_parts(group, &lines, by),
+                })
+            }),
+        };
+        Body { groups, brokers }
+    }
+
+    pub fn with_partitions(self, group: &'a Group, rows: impl Iterator<Item = &'a Row>) -> GroupEntry<'a> {
+        let partitions = Some(rows.map(|row| self.partition(group, row)).collect());
+        GroupEntry { partitions, ..self.group(group) }
+    }
+
+    fn with_parts(self, group: &'a Group, lines: &[&SumLine<'a>], by: By) -> GroupEntry<'a> {
+        let topics = lines.iter().filter_map(|line| self.topic(line));
+        let members = lines.iter().filter_map(|line| self.member(line));
+        GroupEntry {
+            topics: (by == By::Topic).then(|| topics.collect()),
+            members: (by == By::Member).then(|| members.collect()),
+            ..self.group(group)
         }
-        Lines::Sums(lines) => Lazy::new(move || {
-            gather(lines, |line| line.group).map(move |(group, lines)| {
-                let (entry, lines) = (entry(group), lines.into_iter());
-                match by {
-                    None => entry.with_partitions(snapshot, group, group.rows.iter()),
-                    Some(By::Topic) => GroupEntry {
-                        topics: Some(lines.filter_map(TopicEntry::new).collect()),
-                        ..entry
-                    },
-                    Some(By::Member) => GroupEntry {
-                        members: Some(lines.filter_map(MemberEntry::new).collect()),
-                        ..entry
-                    },
-                    Some(_) => entry,
-                }
-            })
-        }),
-    };
-    Body { groups, brokers }
+    }
+
+    fn group(self, group: &'a Group) -> GroupEntry<'a> {
+        let membership = group.membership.as_ref().ok();
+        let flow = self.flows.map(|flows| flows.of_group(group).into());
+        GroupEntry {
+            group: &group.name,
+            kind: group.kind,
+            protocol_type: membership.map(|known| &*known.protocol_type),
+            state: membership.map(|known| known.state.as_str()),
+            member_count: membership.map(|known| known.members.len()),
+            total: TotalEntry { flow, ..TotalEntry::new(&Total::of_group(self.snapshot, group)) },
+            partitions: None,
+            topics: None,
+            members: None,
+        }
+    }
+
+    fn partition(self, group: &'a Group, row: &'a Row) -> PartitionEntry<'a> {
+        let Self { snapshot, flows } = self;
+        let (lag, log) = (Lag::of(snapshot, row), snapshot.log(row));
+        let age = Age::of(snapshot, row).and_then(Result::ok);
+        let end = log.and_then(|log| log.end.clone().ok());
+        let stable_end = log.and_then(|log| log.stable_end.clone()?.ok());
+        PartitionEntry {
+            topic: &snapshot.topic(row).name,
+            partition: row.partition,
+            status: lag.status(),
+            committed: row.commit.clone().ok().flatten(),
+            log_start: log.and_then(|log| log.start.clone().ok()),
+            end,
+            stable_end: stable_end.filter(|_| stable_end != end),
+            lag: lag.value(),
+            expired: lag.expired(),
+            age_ms: age.map(|age| age.ms),
+            age_exact: age.map(|age| age.exact),
+            member: group.owner(row).map(|member| &*member.id),
+            abandoned: (row.subscribed == Subscribed::No).then_some(true),
+            flow: flows.map(|flows| flows.of_partition(PartitionLine { group, row: Some(row) }).into()),
+        }
+    }
+
+    fn topic(self, line: &SumLine<'a>) -> Option<TopicEntry<'a>> {
+        let Part::Topic(topic) = line.part else { return None };
+        Some(TopicEntry { topic: &topic.name, total: self.total(line) })
+    }
+
+    fn member(self, line: &SumLine<'a>) -> Option<MemberEntry<'a>> {
+        let Part::Member(member) = line.part else { return None };
+        Some(MemberEntry {
+            member: member.map(|member| &*member.id),
+            client_id: member.map(|member| &*member.client_id),
+            host: member.map(|member| &*member.host),
+            total: self.total(line),
+        })
+    }
+
+    fn broker(self, line: &SumLine<'_>) -> Option<BrokerEntry> {
+        let Part::Broker(broker) = line.part else { return None };
+        Some(BrokerEntry { broker, total: self.total(line) })
+    }
+
+    fn total(self, line: &SumLine<'_>) -> TotalEntry {
+        let flow = self.flows.map(|flows| flows.of_sum(line).into());
+        TotalEntry { flow, ..TotalEntry::new(&line.total) }
+    }
 }
 
 /// Each group with its lines, in the order in which the groups first appear.
@@ -173,33 +256,6 @@ fn gather<'a, L>(
     groups.into_iter().map(|(group, runs)| (group, runs.into_iter().flatten().collect()))
 }
 
-impl<'a> GroupEntry<'a> {
-    pub fn new(snapshot: &Snapshot, group: &'a Group) -> Self {
-        let membership = group.membership.as_ref().ok();
-        Self {
-            group: &group.name,
-            kind: group.kind,
-            protocol_type: membership.map(|known| &*known.protocol_type),
-            state: membership.map(|known| known.state.as_str()),
-            member_count: membership.map(|known| known.members.len()),
-            total: TotalEntry::new(&Total::of_group(snapshot, group)),
-            partitions: None,
-            topics: None,
-            members: None,
-        }
-    }
-
-    pub fn with_partitions(
-        self,
-        snapshot: &'a Snapshot,
-        group: &'a Group,
-        rows: impl Iterator<Item = &'a Row>,
-    ) -> Self {
-        let partitions = rows.map(|row| PartitionEntry::new(snapshot, group, row)).collect();
-        Self { partitions: Some(partitions), ..self }
-    }
-}
-
 impl TotalEntry {
     pub fn new(total: &Total) -> Self {
         let Total { unknown, no_commit, past_end, abandoned, abandoned_lag, .. } = *total;
@@ -212,56 +268,8 @@ impl TotalEntry {
             expired: total.lag().map(|_| total.expired),
             partition_count: total.rows(),
             left_out: LeftOut { unknown, no_commit, past_end, abandoned, abandoned_lag },
+            flow: None,
         }
     }
 }
 
-impl<'a> PartitionEntry<'a> {
-    fn new(snapshot: &'a Snapshot, group: &'a Group, row: &Row) -> Self {
-        let (lag, log) = (Lag::of(snapshot, row), snapshot.log(row));
-        let age = Age::of(snapshot, row).and_then(Result::ok);
-        let end = log.and_then(|log| log.end.clone().ok());
-        let stable_end = log.and_then(|log| log.stable_end.clone()?.ok());
-        Self {
-            topic: &snapshot.topic(row).name,
-            partition: row.partition,
-            status: lag.status(),
-            committed: row.commit.clone().ok().flatten(),
-            log_start: log.and_then(|log| log.start.clone().ok()),
-            end,
-            stable_end: stable_end.filter(|_| stable_end != end),
-            lag: lag.value(),
-            expired: lag.expired(),
-            age_ms: age.map(|age| age.ms),
-            age_exact: age.map(|age| age.exact),
-            member: group.owner(row).map(|member| &*member.id),
-            abandoned: (row.subscribed == Subscribed::No).then_some(true),
-        }
-    }
-}
-
-impl<'a> TopicEntry<'a> {
-    fn new(line: &SumLine<'a>) -> Option<Self> {
-        let Part::Topic(topic) = line.part else { return None };
-        Some(Self { topic: &topic.name, total: TotalEntry::new(&line.total) })
-    }
-}
-
-impl<'a> MemberEntry<'a> {
-    fn new(line: &SumLine<'a>) -> Option<Self> {
-        let Part::Member(member) = line.part else { return None };
-        Some(Self {
-            member: member.map(|member| &*member.id),
-            client_id: member.map(|member| &*member.client_id),
-            host: member.map(|member| &*member.host),
-            total: TotalEntry::new(&line.total),
-        })
-    }
-}
-
-impl BrokerEntry {
-    fn new(line: &SumLine<'_>) -> Option<Self> {
-        let Part::Broker(broker) = line.part else { return None };
-        Some(Self { broker, total: TotalEntry::new(&line.total) })
-    }
-}

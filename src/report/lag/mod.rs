@@ -1,6 +1,7 @@
 //! The output of `lag`: which lines it has, and in what order.
 
 pub mod columns;
+pub mod flows;
 pub mod json;
 pub mod metrics;
 
@@ -79,7 +80,7 @@ enum Rank {
 
 impl Selection {
     pub fn lines<'a>(&self, snapshot: &'a Snapshot) -> Lines<'a> {
-        let groups = snapshot.groups.iter().filter(|group| !group.is_missing());
+        let groups = existing(snapshot);
         if self.by == By::Partition {
             let mut lines =
                 Vec::with_capacity(snapshot.groups.iter().map(|g| g.rows.len().max(1)).sum());
@@ -139,6 +140,11 @@ impl PartitionLine<'_> {
         let whole = lag.value().is_some() || lag == Lag::NoCommit { retained: 0 };
         Standing { lag: lag.value(), whole, age: Age::of(snapshot, row).and_then(Result::ok) }
     }
+}
+
+/// The groups that get lines. One that does not exist is only a fault.
+pub fn existing(snapshot: &Snapshot) -> impl Iterator<Item = &Group> + Clone {
+    snapshot.groups.iter().filter(|group| !group.is_missing())
 }
 
 pub fn partition_lines(group: &Group) -> impl Iterator<Item = PartitionLine<'_>> + Clone {
