@@ -223,10 +223,19 @@ mod tests {
 
     fn sample(start: Offset, end: Reading<Offset>, commit: Option<Offset>) -> (Snapshot, Row) {
         let (start, stable_end) = (Ok(start), Some(Ok(60)));
-        let log = Log { leader: Some(1), replicas: 1, in_sync: 1, start, end, stable_end, read_at: 0 };
+        let log =
+            Log { leader: Some(1), replicas: 1, in_sync: 1, start, end, stable_end, read_at: 0 };
         let topic = Topic { name: "t".into(), id: None, logs: vec![Some(log)], fault: None };
         let (commit, subscribed) = (Ok(commit), Subscribed::Yes);
-        let row = Row { topic: 0, partition: 0, commit, owner: None, subscribed, share_lag: None, waiting: None };
+        let row = Row {
+            topic: 0,
+            partition: 0,
+            commit,
+            owner: None,
+            subscribed,
+            share_lag: None,
+            waiting: None,
+        };
         (Snapshot { topics: vec![topic], ..Snapshot::default() }, row)
     }
 

@@ -1,5 +1,7 @@
 //! `laggard groups`, with `list` and `describe`.
 
+use std::time::Duration;
+
 use clap::{Args, Subcommand};
 
 use super::{Exit, Format, GroupArgs, Session, TopicArgs, history, unmatched_patterns, write};
@@ -10,6 +12,7 @@ use crate::report::lag::{columns, existing, metrics, partition_lines};
 use crate::report::prometheus;
 use crate::report::table::Table;
 use crate::sample::Wants;
+use crate::sample::log::Depth;
 
 pub(super) const NO_GROUPS: &str =
     "laggard: the cluster has no groups, or none that these credentials may describe";
@@ -110,8 +113,10 @@ impl ListArgs {
 impl DescribeArgs {
     async fn run(self, session: &mut Session) -> anyhow::Result<Exit> {
         let scope = self.topics.narrow(self.groups.scope());
-        let snapshot =
-            session.snapshot(&scope, Wants { ages: true, pasts: true, ..Wants::default() }).await?;
+        // No further back than the present generation and the last commits.
+        let depth = Depth { reach: Some(Duration::ZERO), ..Depth::default() };
+        let wants = Wants { ages: true, pasts: true, depth, ..Wants::default() };
+        let snapshot = session.snapshot(&scope, wants).await?;
         let faults = [faults_of(&snapshot), unmatched_patterns(&scope, &snapshot)].concat();
         let out = &mut session.out;
         match out.format {

@@ -8,7 +8,10 @@ use anyhow::ensure;
 use clap::{Args, ValueEnum};
 
 use super::groups::NO_GROUPS;
-use super::{Exit, Format, GroupArgs, Output, Session, StreamArgs, TopicArgs, interruption, unmatched_patterns};
+use super::{
+    Exit, Format, GroupArgs, Output, Session, StreamArgs, TopicArgs, interruption,
+    unmatched_patterns,
+};
 use crate::analysis::assessment::{Assessment, Flow};
 use crate::analysis::history::History;
 use crate::analysis::lag::Total;
@@ -92,14 +95,22 @@ impl LagArgs {
             "-o prometheus writes every series once, and cannot take --by, --min-lag, --top or --watch"
         );
         let scope = self.topics.narrow(self.groups.scope());
-        if self.watch { self.keep_watching(session, &scope).await } else { self.once(session, &scope).await }
+        if self.watch {
+            self.keep_watching(session, &scope).await
+        } else {
+            self.once(session, &scope).await
+        }
     }
 
     async fn once(&self, session: &mut Session, scope: &Scope) -> anyhow::Result<Exit> {
         let snapshot = without_bystanders(session.snapshot(scope, self.wants()).await?, scope);
         let faults = faults(&snapshot, scope);
         let out = &mut session.out;
-        self.print(out, scope, Page { snapshot: &snapshot, faults: &faults, flows: None, is_first: true })?;
+        self.print(
+            out,
+            scope,
+            Page { snapshot: &snapshot, faults: &faults, flows: None, is_first: true },
+        )?;
         if out.format == Format::Table {
             self.remark_on_totals(out, scope, &snapshot);
         }
@@ -129,7 +140,11 @@ impl LagArgs {
             let assessment = Assessment::measure(&history);
             let (snapshot, flows) = (&*assessment.snapshot, Some(Flows(&assessment)));
             let faults = faults(snapshot, scope);
-            self.print(&mut session.out, scope, Page { snapshot, faults: &faults, flows, is_first: taken == 0 })?;
+            self.print(
+                &mut session.out,
+                scope,
+                Page { snapshot, faults: &faults, flows, is_first: taken == 0 },
+            )?;
             session.out.remark_new_faults(&faults);
             if taken == 0 {
                 session.suggest_missing(snapshot).await;
@@ -182,9 +197,12 @@ impl LagArgs {
                 let columns = columns::partitions(snapshot, self.ages());
                 page.tabulate(out, columns, lines.iter().copied(), Flows::of_partition)
             }
-            (_, Lines::Sums(lines)) => {
-                page.tabulate(out, columns::sums(selection.by, self.ages()), lines.iter(), Flows::of_sum)
-            }
+            (_, Lines::Sums(lines)) => page.tabulate(
+                out,
+                columns::sums(selection.by, self.ages()),
+                lines.iter(),
+                Flows::of_sum,
+            ),
         }
     }
 

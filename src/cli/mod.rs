@@ -1,5 +1,6 @@
 //! Arguments and exit codes. Each family of commands has a module of its own.
 
+mod ages;
 mod diagnose;
 mod exit;
 mod gates;
@@ -19,6 +20,7 @@ mod write;
 
 use std::path::PathBuf;
 
+pub use ages::parse_size;
 use clap::{Parser, Subcommand};
 pub use exit::Exit;
 pub use output::{Format, Output};
@@ -59,6 +61,8 @@ pub struct Cli {
     replay: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Connection")]
     connection: ConnectionArgs,
+    #[command(flatten, next_help_heading = "Ages")]
+    ages: ages::AgeArgs,
 }
 
 #[derive(Subcommand)]
@@ -86,8 +90,8 @@ enum Command {
 
 pub fn main() -> Exit {
     setup::complete_if_asked();
-    let Cli { command, output, replay, connection } = Cli::parse();
-    let mut session = Session::new(connection, replay, Output::new(output));
+    let Cli { command, output, replay, connection, ages } = Cli::parse();
+    let mut session = Session::new(connection, replay, ages.limits(), Output::new(output));
     let outcome =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
             let outcome = runtime.block_on(command.run(&mut session));

@@ -18,8 +18,8 @@ use super::{
 use crate::config::time::parse_duration;
 use crate::model::text::{bytes, plural, shell_word};
 use crate::report::document::{Document, faults_of};
+use crate::sample::Wants;
 use crate::sample::recording::Recorder;
-use crate::sample::{Sampler, Source, Wants};
 
 const EXAMPLES: &str = "\
 A recording holds names, hosts, offsets and times, and no payloads or secrets.
@@ -62,9 +62,8 @@ impl RecordArgs {
         let scope = self.topics.narrow(self.groups.scope());
         let client = session.client()?;
         client.discover(client.deadline()).await?;
-        let sampler =
-            Sampler::new(client.clone(), scope.clone(), Wants::everything(client.settings()));
-        let mut source = Source::live(sampler, self.stream.interval);
+        let wants = Wants::everything(client.settings());
+        let mut source = session.source(scope.clone(), wants, self.stream.interval)?;
 
         let mut interrupted = pin!(interruption()?);
         let cannot_write = || format!("cannot write {:?}", self.file);

@@ -11,12 +11,14 @@ use crate::config::{self, ConnectionArgs, Settings};
 use crate::demo::{Demo, Scenario};
 use crate::model::text::group_argument;
 use crate::model::{Cluster, Fault, FaultKind, Scope, Snapshot};
+use crate::sample::log::AgeLimits;
 use crate::sample::recording::Replay;
 use crate::sample::{Sampler, Source, Wants, listing};
 
 pub struct Session {
     pub connection: ConnectionArgs,
     pub replay: Option<PathBuf>,
+    pub age_limits: AgeLimits,
     pub out: Output,
     demo: Option<Demo>,
     client: Option<Client>,
@@ -24,8 +26,21 @@ pub struct Session {
 }
 
 impl Session {
-    pub(super) fn new(connection: ConnectionArgs, replay: Option<PathBuf>, out: Output) -> Self {
-        Self { connection, replay, out, demo: None, client: None, said_simulated: false }
+    pub(super) fn new(
+        connection: ConnectionArgs,
+        replay: Option<PathBuf>,
+        age_limits: AgeLimits,
+        out: Output,
+    ) -> Self {
+        Self {
+            connection,
+            replay,
+            age_limits,
+            out,
+            demo: None,
+            client: None,
+            said_simulated: false,
+        }
     }
 
     /// Starts the simulated cluster under `--demo`.
@@ -59,6 +74,7 @@ impl Session {
         wants: Wants,
         interval: Duration,
     ) -> anyhow::Result<Source> {
+        let wants = Wants { age_limits: self.age_limits, ..wants };
         Ok(match &self.replay {
             Some(path) => {
                 let on_damage = |remark| output::remark(format_args!("laggard: {remark}"));

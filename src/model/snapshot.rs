@@ -87,6 +87,15 @@ impl Snapshot {
         self.topic(row).log(row.partition)
     }
 
+    pub fn past(&self, group: &Group) -> Option<&Past> {
+        self.pasts.get(&group.name)?.as_deref().ok()
+    }
+
+    /// When the row's commit was last written, if the offsets log shows it.
+    pub fn last_commit(&self, group: &Group, row: &Row) -> Option<EpochMs> {
+        self.past(group)?.commits_of(&self.topic(row).name, row.partition)?.last_commit()
+    }
+
     pub fn row<'a>(&self, group: &'a Group, topic: &str, partition: i32) -> Option<&'a Row> {
         let key = |row: &Row| (&*self.topic(row).name, row.partition);
         let found = group.rows.binary_search_by(|row| key(row).cmp(&(topic, partition)));

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::document::Lazy;
 use super::lag::json::{Entries, GroupEntry, TotalEntry};
-use super::lag::{Part, SumLine, by_member, columns, existing, partition_lines};
+use super::lag::{Part, PartitionLine, SumLine, by_member, columns, existing, partition_lines};
 use super::table::{Cell, Column, Layout, Table, Tone};
 use crate::analysis::lag::Total;
 use crate::model::text::{duration, plural, printable, ranges};
@@ -173,6 +173,18 @@ pub fn write_descriptions(
 ) -> io::Result<()> {
     let mut partitions = columns::partitions(snapshot, true);
     partitions.remove(0);
+    if snapshot.pasts.values().any(Result::is_ok) {
+        let last_commit = |PartitionLine { group, row }| {
+            let time = row.and_then(|row| snapshot.last_commit(group, row));
+            match (time, row.map(|row| &row.commit)) {
+                (Some(time), _) => Cell::text(format!("{} ago", duration(snapshot.time - time))),
+                (None, Some(Ok(None))) => Cell::NONE,
+                (None, _) => Cell::UNKNOWN,
+            }
+        };
+        let column = Column::right("LAST-COMMIT", "", last_commit).expendable(4);
+        partitions.insert(partitions.len() - 3, column);
+    }
     let partitions = Table(partitions);
     for (index, group) in existing(snapshot).enumerate() {
         if index > 0 {

@@ -1,12 +1,18 @@
 //! The one sampler behind every command and the TUI.
 
+use std::time::Duration;
+
 use tokio::time::Instant;
 
+use super::log::{AgeLimits, AgeReader, Depth, PastReader};
 use super::round::{Known, Round};
-use super::{Clock, now};
+use super::{Clock, now, share_of};
 use crate::client::Client;
 use crate::config::Settings;
 use crate::model::{Isolation, Scope, Snapshot};
+
+/// Reading a whole offsets log takes many fetches, each bounded by the client's timeout.
+const WHOLE_LOG_TIME: Duration = Duration::from_secs(600);
 
 /// What a sample holds besides members, commits and the bounds of logs.
 #[derive(Clone, Debug, Default)]
@@ -16,15 +22,10 @@ pub struct Wants {
     pub isolation: Isolation,
     pub stable_end: bool,
     pub ages: bool,
+    pub age_limits: AgeLimits,
     pub pasts: bool,
+    pub depth: Depth,
     pub surroundings: bool,
-}
-
-impl Wants {
-    /// What `diagnose` and `top` use, and so what a recording holds.
-    pub fn everything(_: &Settings) -> Self {
-        Self { stable_end: true, ages: true, pasts: true, surroundings: true, ..Self::default() }
-    }
 }
 
 pub struct Sampler {
@@ -33,16 +34,37 @@ pub struct Sampler {
     wants: Wants,
     clock: Clock,
     known: Known,
+    ages: AgeReader,
+    pasts: PastReader,
+}
+
+impl Wants {
+    /// What `diagnose` and `top` use, and so what a recording holds.
+    pub fn everything(_: &Settings) -> Self {
+        Self { stable_end: true, ages: true, pasts: true, surroundings: true, ..Self::default() }
+    }
+
+    fn has_extras(&self) -> bool {
+        self.ages || self.pasts || self.surroundings
+    }
 }
 
 impl Sampler {
     pub fn new(client: Client, scope: Scope, wants: Wants) -> Self {
-        Self { client, scope, wants, clock: Clock(Instant::now()), known: Known::default() }
+        Self {
+            client,
+            scope,
+            clock: Clock(Instant::now()),
+            known: Known::default(),
+            ages: AgeReader::new(wants.age_limits),
+            pasts: PastReader::new(wants.depth),
+            wants,
+        }
     }
 
     /// Never fails, and ends within the client's timeout: what went wrong is in the snapshot.
     pub async fn sample(&mut self) -> Snapshot {
-        let Self { client, scope, wants, clock, known } = self;
+        let Self { client, scope, wants, clock, known, .. } = self;
         let deadline = client.deadline();
         let round = Round {
             client,
@@ -52,12 +74,30 @@ impl Sampler {
                 || wants.ages
                 || wants.isolation == Isolation::ReadCommitted,
             clock: *clock,
-            deadline,
+            deadline: share_of(deadline, if wants.has_extras() { 0.8 } else { 1.0 }),
         };
         let mut snapshot = round.run(known).await;
-        (snapshot.time, snapshot.clock) = (now(), self.clock.now());
-        snapshot.isolation = self.wants.isolation;
-        snapshot.cluster = self.client.cluster();
+        (snapshot.time, snapshot.clock) = (now(), clock.now());
+        snapshot.isolation = wants.isolation;
+        snapshot.cluster = client.cluster();
+        if client.is_discovered() {
+            self.add_extras(&mut snapshot, deadline).await;
+        }
         snapshot
+    }
+
+    /// Each leaves time to those after it, and a fault in one costs only its own values.
+    async fn add_extras(&mut self, snapshot: &mut Snapshot, deadline: Instant) {
+        let Self { client, wants, .. } = self;
+        if wants.ages {
+            self.ages
+                .read(client, snapshot, share_of(deadline, if wants.pasts { 0.5 } else { 1.0 }))
+                .await;
+        }
+        if wants.pasts {
+            let whole_log = || Instant::now() + WHOLE_LOG_TIME;
+            let deadline = wants.depth.reach.map_or_else(whole_log, |_| share_of(deadline, 0.7));
+            self.pasts.read(client, snapshot, deadline).await;
+        }
     }
 }

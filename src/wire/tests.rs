@@ -40,25 +40,37 @@ fn metadata_never_creates_a_topic() {
 #[test]
 fn group_requests_match_the_schemas() {
     let groups = &["a", "b"];
-    for (version, read) in at_each_version::<_, theirs::OffsetFetchRequest>(&OffsetFetch { groups, require_stable: true }) {
+    for (version, read) in at_each_version::<_, theirs::OffsetFetchRequest>(&OffsetFetch {
+        groups,
+        require_stable: true,
+    }) {
         assert_eq!(read.require_stable, version >= 7);
         assert_eq!(read.groups.len(), if version >= 8 { 2 } else { 0 });
-        assert!(read.groups.iter().all(|group| group.topics.is_none() && group.member_id.is_none()));
+        assert!(
+            read.groups.iter().all(|group| group.topics.is_none() && group.member_id.is_none())
+        );
     }
-    for (version, read) in at_each_version::<_, theirs::FindCoordinatorRequest>(&FindCoordinator { groups }) {
+    for (version, read) in
+        at_each_version::<_, theirs::FindCoordinatorRequest>(&FindCoordinator { groups })
+    {
         assert_eq!(read.key.as_str(), if version >= 4 { "" } else { "a" });
     }
     at_each_version::<_, theirs::ListGroupsRequest>(&ListGroups);
     at_each_version::<_, theirs::DescribeShareGroupOffsetsRequest>(&ShareOffsets { groups });
     at_each_version::<_, theirs::DescribeGroupsRequest>(&Describe::<Classic>::new(groups, true));
-    at_each_version::<_, theirs::ConsumerGroupDescribeRequest>(&Describe::<Consumer>::new(groups, true));
+    at_each_version::<_, theirs::ConsumerGroupDescribeRequest>(&Describe::<Consumer>::new(
+        groups, true,
+    ));
     at_each_version::<_, theirs::ShareGroupDescribeRequest>(&Describe::<Share>::new(groups, true));
-    at_each_version::<_, theirs::StreamsGroupDescribeRequest>(&Describe::<Streams>::new(groups, true));
+    at_each_version::<_, theirs::StreamsGroupDescribeRequest>(&Describe::<Streams>::new(
+        groups, true,
+    ));
 }
 
 #[test]
 fn list_offsets_groups_partitions_by_topic() {
-    let request = ListOffsets { partitions: &[("a", 0), ("a", 2), ("b", 1)], position: Position::StableEnd };
+    let request =
+        ListOffsets { partitions: &[("a", 0), ("a", 2), ("b", 1)], position: Position::StableEnd };
     for (_, read) in at_each_version::<_, theirs::ListOffsetsRequest>(&request) {
         let sizes: Vec<_> = read.topics.iter().map(|topic| topic.partitions.len()).collect();
         assert_eq!((sizes, read.isolation_level), (vec![2, 1], 1));
@@ -95,7 +107,9 @@ fn what_is_written_reads_back() {
     for _ in 0..500 {
         let flexible = rng.bool();
         let text = |rng: &mut Rng| (0..rng.usize(..200)).map(|_| rng.char(..)).collect::<String>();
-        let items: Vec<_> = (0..rng.usize(..5)).map(|_| (rng.bool().then(|| text(&mut rng)), rng.i64(..))).collect();
+        let items: Vec<_> = (0..rng.usize(..5))
+            .map(|_| (rng.bool().then(|| text(&mut rng)), rng.i64(..)))
+            .collect();
         let varint = rng.u64(..) >> rng.u32(..64);
 
         let mut w = Writer::new(0, flexible);
@@ -106,7 +120,10 @@ fn what_is_written_reads_back() {
         w.unsigned_varint(varint);
         let bytes = w.finish().unwrap();
         let mut r = Reader::new(&bytes, 0, flexible);
-        assert_eq!(r.structs(|r| Ok((r.nullable_string()?.map(str::to_owned), r.i64()?))), Ok(items));
+        assert_eq!(
+            r.structs(|r| Ok((r.nullable_string()?.map(str::to_owned), r.i64()?))),
+            Ok(items)
+        );
         assert_eq!((r.unsigned_varint(), r.rest()), (Ok(varint), &[][..]));
     }
 }
@@ -130,7 +147,9 @@ fn each_client_states_its_generation_in_its_own_way() {
         }
         w.finish().unwrap()
     };
-    let generation = |bytes: Vec<u8>, assignor| consumer_protocol::subscription(&bytes, assignor).unwrap().generation;
+    let generation = |bytes: Vec<u8>, assignor| {
+        consumer_protocol::subscription(&bytes, assignor).unwrap().generation
+    };
     let after_assignment = [0, 0, 0, 0, 0, 0, 0, 6];
     assert_eq!(generation(subscription(9, b"", 4), "range"), Some(4));
     assert_eq!(generation(subscription(3, b"", -1), "range"), None);
@@ -140,5 +159,8 @@ fn each_client_states_its_generation_in_its_own_way() {
     assert_eq!(generation(subscription(0, &[0, 0, 0, 5], 0), "custom"), None);
 
     let bytes = [0, 3, 0, 0, 0, 1, 0, 1, b't', 0, 0, 0, 1, 0, 0, 0, 8, 0xff];
-    assert_eq!(consumer_protocol::assignment(&bytes), Ok(vec![Assigned { topic: "t", partitions: vec![8] }]));
+    assert_eq!(
+        consumer_protocol::assignment(&bytes),
+        Ok(vec![Assigned { topic: "t", partitions: vec![8] }])
+    );
 }

@@ -133,7 +133,7 @@ fn of_row<'a>(cell: impl Fn(&'a Row) -> Cell<'a>) -> impl Fn(PartitionLine<'a>) 
     }
 }
 
-fn of_owner<'a>(pick: fn(&Member) -> &str) -> impl Fn(PartitionLine<'a>) -> Cell<'a> {
+pub fn of_owner<'a>(pick: fn(&Member) -> &str) -> impl Fn(PartitionLine<'a>) -> Cell<'a> {
     move |PartitionLine { group, row }| match (row.and_then(|row| group.owner(row)), group.state())
     {
         (Some(member), _) => Cell::text(pick(member)),
@@ -159,7 +159,7 @@ pub fn flag<'a>(value: Option<bool>) -> Cell<'a> {
     value.map_or(Cell::NONE, |value| Cell::text(if value { "true" } else { "false" }))
 }
 
-fn status_in_words<'a>(
+pub fn status_in_words<'a>(
     snapshot: &Snapshot,
     PartitionLine { group, row }: PartitionLine<'a>,
 ) -> Cell<'a> {

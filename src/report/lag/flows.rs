@@ -76,7 +76,9 @@ pub fn add_columns<'a, R>(
     time: EpochMs,
     flow: impl Fn(R) -> Flow + Copy + 'a,
 ) {
-    let rate = |rate: Option<f64>| rate.map_or(Cell::UNKNOWN, |rate| Cell::worded(compact(rate), rounded(rate)));
+    let rate = |rate: Option<f64>| {
+        rate.map_or(Cell::UNKNOWN, |rate| Cell::worded(compact(rate), rounded(rate)))
+    };
     let trend = move |row| match flow(row).trend {
         Trend::Unknown => Cell::UNKNOWN,
         Trend::Rising => Cell::text(Trend::Rising.as_str()).toned(Tone::Warning),

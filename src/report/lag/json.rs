@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::flows::{FlowEntry, Flows};
 use super::{By, Lines, Part, PartitionLine, SumLine, existing};
 use crate::analysis::lag::{Age, Lag, Status, Total};
+use crate::model::text::instant;
 use crate::model::{BrokerId, Group, GroupKind, Offset, Row, Snapshot, Subscribed};
 use crate::report::document::Lazy;
 
@@ -90,6 +91,9 @@ pub struct PartitionEntry<'a> {
     /// Present with an age. False for an estimate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub age_exact: Option<bool>,
+    /// When the commit was last written. Present in `groups describe`, where the offsets log shows it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_commit: Option<String>,
     /// The id of the member that owns the partition.
     pub member: Option<&'a str>,
     /// Present when the live group no longer subscribes to the topic.
@@ -156,7 +160,11 @@ impl<'a> Entries<'a> {
         Body { groups, brokers }
     }
 
-    pub fn with_partitions(self, group: &'a Group, rows: impl Iterator<Item = &'a Row>) -> GroupEntry<'a> {
+    pub fn with_partitions(
+        self,
+        group: &'a Group,
+        rows: impl Iterator<Item = &'a Row>,
+    ) -> GroupEntry<'a> {
         let partitions = Some(rows.map(|row| self.partition(group, row)).collect());
         GroupEntry { partitions, ..self.group(group) }
     }
@@ -205,9 +213,11 @@ impl<'a> Entries<'a> {
             expired: lag.expired(),
             age_ms: age.map(|age| age.ms),
             age_exact: age.map(|age| age.exact),
+            last_commit: snapshot.last_commit(group, row).map(instant),
             member: group.owner(row).map(|member| &*member.id),
             abandoned: (row.subscribed == Subscribed::No).then_some(true),
-            flow: flows.map(|flows| flows.of_partition(PartitionLine { group, row: Some(row) }).into()),
+            flow: flows
+                .map(|flows| flows.of_partition(PartitionLine { group, row: Some(row) }).into()),
         }
     }
 
@@ -272,4 +282,3 @@ impl TotalEntry {
         }
     }
 }
-

@@ -201,11 +201,17 @@ pub fn by_member<'a>(snapshot: &'a Snapshot, group: &'a Group) -> Vec<SumLine<'a
 }
 
 pub fn by_broker(snapshot: &Snapshot) -> Vec<SumLine<'_>> {
+    let mut lines = by_leader(snapshot, &snapshot.groups);
+    lines.iter_mut().for_each(|line| line.total.rows_missing |= !snapshot.faults.is_empty());
+    lines
+}
+
+pub fn by_leader<'a>(snapshot: &Snapshot, groups: &'a [Group]) -> Vec<SumLine<'a>> {
     // The rows of a group that was not seen could lie on any broker.
     let unseen = |group: &Group| !group.is_missing() && group.faults().next().is_some();
-    let rows_missing = !snapshot.faults.is_empty() || snapshot.groups.iter().any(unseen);
+    let rows_missing = groups.iter().any(unseen);
     let mut lines = BTreeMap::new();
-    for group in &snapshot.groups {
+    for group in groups {
         for row in &group.rows {
             let leader = snapshot.log(row).and_then(|log| log.leader);
             let line = || SumLine::new(None, Part::Broker(leader), rows_missing);

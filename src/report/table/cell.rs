@@ -75,6 +75,17 @@ impl<'a> Cell<'a> {
         Self { tone, ..self }
     }
 
+    /// What a table would show, before escaping.
+    pub fn into_words(self) -> (Cow<'a, str>, Tone) {
+        let words = match self.value {
+            Value::Text(text) => text,
+            Value::Int(value) => value.to_string().into(),
+            Value::Worded(words, _) => words.into(),
+            Value::Missing(words) => words.into(),
+        };
+        (words, self.tone)
+    }
+
     #[inline]
     pub(super) fn shown<'b>(&'b self, digits: &'b mut itoa::Buffer) -> (Cow<'b, str>, usize) {
         let text: &str = match &self.value {

@@ -11,7 +11,7 @@ pub(super) fn narrow(mut snapshot: Snapshot, scope: &Scope, wants: &Wants) -> Sn
     };
     snapshot.isolation = wants.isolation;
     snapshot.groups.retain(|group| scope.has_group(&group.name));
-    snapshot.pasts.retain(|group, _| scope.has_group(group));
+    snapshot.pasts.retain(|group, _| wants.pasts && scope.has_group(group));
     for name in &scope.groups {
         if let Err(place) = snapshot.groups.binary_search_by(|group| group.name.cmp(name)) {
             let group = unread(&Candidate::new(name.clone(), None), absent("group", name));

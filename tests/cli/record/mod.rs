@@ -8,7 +8,9 @@ use serde_json::Value;
 use crate::support::{Group, Home, Scenario, Sim, Topic, Trouble, until};
 
 fn cluster() -> Sim {
-    let topics = Scenario::new(3).topic(Topic::new("t", 3).records(100)).topic(Topic::new("u", 1).records(9));
+    let topics = Scenario::new(3)
+        .topic(Topic::new("t", 3).records(100))
+        .topic(Topic::new("u", 1).records(9));
     let live = Group::classic("g").consumers(2, ["t"]).commits("t", [40, 100, 70]);
     Sim::start(topics.group(live).group(Group::classic("h").commits("u", [2])))
 }
@@ -27,10 +29,13 @@ fn timeless(mut document: Value) -> Value {
 fn a_replay_answers_as_the_cluster_did() {
     let sim = cluster();
     record(&sim, 2);
-    for command in ["lag", "lag g --by member", "lag --topic t:1,2", "lag --match ^h", "groups list"] {
+    for command in
+        ["lag", "lag g --by member", "lag --topic t:1,2", "lag --match ^h", "groups list"]
+    {
         let live = sim.run(format!("{command} -o json")).exits(0).json();
         sim.reset_counts();
-        let replayed = sim.home.run(format!("{command} -o json --replay r.lag")).exits(0).remarks("simulated");
+        let replayed =
+            sim.home.run(format!("{command} -o json --replay r.lag")).exits(0).remarks("simulated");
         assert_eq!(timeless(replayed.json()), timeless(live), "{command}");
         assert_eq!(sim.all_requests(), 0);
     }
@@ -53,7 +58,11 @@ fn a_killed_recorder_leaves_its_samples() {
     let recorder = sim.spawn("record r.lag --interval 10ms");
     until("a sample is on disk", || sim.home.run("lag --replay r.lag").code == Some(0));
     recorder.stop(Signal::KILL);
-    sim.home.run("lag g --replay r.lag").exits(0).prints("60").remarks("the recording stops after sample");
+    sim.home
+        .run("lag g --replay r.lag")
+        .exits(0)
+        .prints("60")
+        .remarks("the recording stops after sample");
 }
 
 #[test]
@@ -75,7 +84,11 @@ fn damage_costs_the_samples_after_it_and_changes_no_number() {
     let (mut rng, mut partly_read) = (fastrand::Rng::with_seed(5), 0);
     for round in 0..40 {
         let (mut damaged, at) = (whole.clone(), rng.usize(whole.len() / 2..whole.len()));
-        if round % 2 == 0 { damaged.truncate(at) } else { damaged[at] ^= 1 << rng.u8(..8) }
+        if round % 2 == 0 {
+            damaged.truncate(at)
+        } else {
+            damaged[at] ^= 1 << rng.u8(..8)
+        }
         sim.home.write("d.lag", &damaged);
         let output = sim.home.run(replay);
         let lines = output.json_lines();

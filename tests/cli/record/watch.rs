@@ -16,7 +16,9 @@ fn a_missed_sample_is_a_gap_and_the_watch_recovers() {
     let mut watch = sim.spawn("lag g --watch --interval 50ms -o json");
     until_last(&mut watch, "a first sample", |line| line["groups"][0]["lag"] == 90);
     (1..=3).for_each(|broker| sim.inject(Trouble::down(broker)));
-    until_last(&mut watch, "a gap", |line| line["complete"] == false && line["groups"][0]["lag"].is_null());
+    until_last(&mut watch, "a gap", |line| {
+        line["complete"] == false && line["groups"][0]["lag"].is_null()
+    });
     sim.heal();
     until_last(&mut watch, "recovery", |line| line["complete"] == true);
 
@@ -33,7 +35,9 @@ fn rates_are_unknown_at_first_and_then_measured() {
     sim.change(|cluster| cluster.set_rate("u", 0, 1000.0));
     let mut watch = sim.spawn("lag h --watch --interval 200ms -o json");
     let rate = |line: &Value| line["groups"][0]["partitions"][0]["in_per_s"].as_f64();
-    until_last(&mut watch, "the rate", |line| rate(line).is_some_and(|rate| (900.0..1100.0).contains(&rate)));
+    until_last(&mut watch, "the rate", |line| {
+        rate(line).is_some_and(|rate| (900.0..1100.0).contains(&rate))
+    });
     let first = &watch.stop(Signal::INT).exits(0).json_lines()[0]["groups"][0];
     assert_eq!((&first["in_per_s"], first["catch_up"].as_str()), (&Value::Null, Some("unknown")));
 }
