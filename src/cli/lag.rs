@@ -5,17 +5,17 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use anyhow::ensure;
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 use super::groups::NO_GROUPS;
 use super::{
-    Exit, Format, GroupArgs, Output, Session, StreamArgs, TopicArgs, interruption,
+    Exit, Format, GroupArgs, IsolationArg, Output, Session, StreamArgs, TopicArgs, interruption,
     unmatched_patterns,
 };
 use crate::analysis::assessment::{Assessment, Flow};
 use crate::analysis::history::History;
 use crate::analysis::lag::Total;
-use crate::model::{Fault, FaultKind, Isolation, Scope, Snapshot};
+use crate::model::{Fault, FaultKind, Scope, Snapshot};
 use crate::report::document::{Document, age_faults_of, distinct, faults_of};
 use crate::report::groups::lag_in_words;
 use crate::report::lag::flows::{Flows, add_columns};
@@ -65,16 +65,6 @@ pub struct LagArgs {
     watch: bool,
     #[command(flatten)]
     stream: StreamArgs,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum IsolationArg {
-    /// The high watermark
-    #[value(alias = "read_uncommitted")]
-    ReadUncommitted,
-    /// The last stable offset
-    #[value(alias = "read_committed")]
-    ReadCommitted,
 }
 
 /// One sample to print.
@@ -164,11 +154,7 @@ impl LagArgs {
     }
 
     fn wants(&self) -> Wants {
-        let isolation = match self.isolation {
-            IsolationArg::ReadUncommitted => Isolation::ReadUncommitted,
-            IsolationArg::ReadCommitted => Isolation::ReadCommitted,
-        };
-        Wants { isolation, ages: self.ages(), ..Wants::default() }
+        Wants { isolation: self.isolation.into(), ages: self.ages(), ..Wants::default() }
     }
 
     fn selection(&self, scope: &Scope) -> Selection {

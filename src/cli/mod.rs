@@ -24,7 +24,7 @@ pub use ages::parse_size;
 use clap::{Parser, Subcommand};
 pub use exit::Exit;
 pub use output::{Format, Output};
-pub use scope::{GroupArgs, TopicArgs, group_name};
+pub use scope::{GroupArgs, IsolationArg, TopicArgs, group_name};
 pub use session::{Session, unmatched_patterns};
 pub use stream::{StreamArgs, interruption, parse_interval};
 

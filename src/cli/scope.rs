@@ -1,10 +1,10 @@
-//! The arguments that select groups and topics.
+//! The arguments that select groups, topics and the end of a log.
 
 use anyhow::ensure;
-use clap::Args;
+use clap::{Args, ValueEnum};
 use regex_lite::Regex;
 
-use crate::model::{Scope, TopicScope};
+use crate::model::{Isolation, Scope, TopicScope};
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct GroupArgs {
@@ -27,6 +27,25 @@ pub struct TopicArgs {
     /// Only this topic, or some of its partitions; repeatable
     #[arg(long = "topic", value_name = "TOPIC[:0,1]")]
     pub topics: Vec<TopicScope>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum IsolationArg {
+    /// The high watermark
+    #[value(alias = "read_uncommitted")]
+    ReadUncommitted,
+    /// The last stable offset
+    #[value(alias = "read_committed")]
+    ReadCommitted,
+}
+
+impl From<IsolationArg> for Isolation {
+    fn from(arg: IsolationArg) -> Self {
+        match arg {
+            IsolationArg::ReadUncommitted => Self::ReadUncommitted,
+            IsolationArg::ReadCommitted => Self::ReadCommitted,
+        }
+    }
 }
 
 impl GroupArgs {
