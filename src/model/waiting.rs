@@ -20,6 +20,13 @@ pub enum Waiting {
     Unknown(Fault),
 }
 
+impl Waiting {
+    /// A record of which nothing more is known than this.
+    pub fn record(offset: Offset, timestamp: EpochMs, exact: bool, bytes_per_offset: f64) -> Self {
+        Self::Record { offset, timestamp, exact, bytes_per_offset }
+    }
+}
+
 /// A stretch of one partition's log. It holds payloads, so it is never part of a snapshot.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Excerpt {

@@ -74,7 +74,7 @@ pub(super) fn share<'a>(members: impl IntoIterator<Item = &'a Member>) -> Vec<Ar
 }
 
 /// What the member owns, or will own once it has followed the coordinator.
-pub(super) fn due(member: &Member) -> Option<&[TopicPartitions]> {
+pub fn due(member: &Member) -> Option<&[TopicPartitions]> {
     member.target.as_deref().or(member.assignment.as_deref())
 }
 

@@ -3,5 +3,5 @@
 mod change;
 mod tracker;
 
-pub use change::{Change, Move, Restart};
-pub use tracker::{Event, EventKind, Tracker, events};
+pub use change::{Change, Move, Restart, due};
+pub use tracker::{Event, EventKind, Tracker, events, merge_assignments};

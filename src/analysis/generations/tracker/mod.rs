@@ -44,7 +44,26 @@ pub enum EventKind {
     Deleted,
 }
 
+impl EventKind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Earliest => "earliest",
+            Self::Rebalanced => "rebalanced",
+            Self::Emptied => "emptied",
+            Self::Restarted => "restarted",
+            Self::Assigned => "assigned",
+            Self::Deleted => "deleted",
+        }
+    }
+}
+
 impl Event {
+    /// A member's timeouts, and what it owns afterwards.
+    pub fn member(&self, id: &str) -> Option<&PastMember> {
+        let found = self.members.binary_search_by(|past| (*past.member.id).cmp(id));
+        found.ok().map(|index| &self.members[index])
+    }
+
     /// How many generations the event stands for.
     pub fn rebalances(&self) -> u32 {
         match self.kind {
@@ -57,6 +76,22 @@ impl Event {
 /// Every event of a past, oldest first.
 pub fn events(past: &Past) -> Vec<Event> {
     Tracker::default().follow_log(past)
+}
+
+/// Folds each assignment that came late into the event of its epoch.
+pub fn merge_assignments(events: &mut Vec<Event>) {
+    events.dedup_by(|late, epoch| {
+        let belongs = late.kind == EventKind::Assigned
+            && late.generation == epoch.generation
+            && epoch.change.moved.is_none()
+            && late.change.joined.is_empty()
+            && late.change.left.is_empty();
+        if belongs {
+            epoch.change.moved = late.change.moved.take();
+            epoch.members = late.members.clone();
+        }
+        belongs
+    });
 }
 
 /// Takes events from the offsets log where it shows any, and otherwise compares samples.

@@ -78,6 +78,9 @@ fn a_late_assignment_is_compared_with_the_last_known_one() {
     let both = [member("a", &[0]), member("b", &[1])];
     let past = past(false, &[(7, &both), (8, &[pending]), (8, &[member("a", &[0, 1])])]);
     assert_eq!(lines(events(&past))[1..], ["8 Rebalanced x1 -b ?", "8 Assigned x0 1:b>a"]);
+    let mut merged = events(&past);
+    merge_assignments(&mut merged);
+    assert_eq!(lines(merged)[1..], ["8 Rebalanced x1 -b 1:b>a"]);
 }
 
 #[test]

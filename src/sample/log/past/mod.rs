@@ -47,11 +47,18 @@ pub struct Depth {
     pub bytes: usize,
     /// The most that are kept for a group.
     pub generations: usize,
+    /// Takes the place of the round's deadline. The client's timeout still bounds each fetch.
+    pub time: Option<Duration>,
 }
 
 impl Default for Depth {
     fn default() -> Self {
-        Self { reach: Some(Duration::from_secs(30 * 60)), bytes: 8 * MIB, generations: 64 }
+        Self {
+            reach: Some(Duration::from_secs(30 * 60)),
+            bytes: 8 * MIB,
+            generations: 64,
+            time: None,
+        }
     }
 }
 
@@ -107,6 +114,7 @@ impl PastReader {
         let named =
             snapshot.topics.iter().filter_map(|topic| Some((topic.id?, topic.name.clone())));
         self.topic_names.extend(named);
+        let deadline = self.depth.time.map_or(deadline, |time| Instant::now() + time);
         let reach_ms = |reach: Duration| i64::try_from(reach.as_millis()).unwrap_or(i64::MAX);
         let since = self.depth.reach.map(|reach| snapshot.time.saturating_sub(reach_ms(reach)));
         let wanted: Vec<_> =
@@ -230,7 +238,7 @@ impl PastReader {
         }
         let is_enough = |scan: &Scan| {
             let mut live = newcomers[&scan.partition].iter().filter_map(|&(_, live)| live);
-            live.all(|group| is_accounted_for(group, &scan.digest))
+            live.all(|group| is_accounted_for(group, &scan.digest, since.unwrap_or(0)))
         };
         read_backward(&mut scans, &filter, is_enough, &mut pace).await;
 
@@ -306,15 +314,16 @@ impl Followed {
     }
 }
 
-/// The digest holds the group's generation, if it ever had members, and all its last commits.
-fn is_accounted_for(group: &Group, digest: &Digest) -> bool {
+/// The digest holds the group's generation at `since`, if it ever had members, and all its last commits.
+fn is_accounted_for(group: &Group, digest: &Digest, since: EpochMs) -> bool {
     let ledger = digest.ledgers.get(&group.name);
     let had_members = group.membership.as_ref().is_ok_and(|live| !live.protocol_type.is_empty());
     let committed = group.rows.iter().filter(|row| matches!(row.commit, Ok(Some(_)))).count();
     // A share group keeps its progress in another topic.
     let committed = if group.kind == Some(GroupKind::Share) { 0 } else { committed };
     ledger.map_or(0, |ledger| ledger.commits.partitions()) >= committed
-        && (!had_members || ledger.is_some_and(|ledger| roster::has_generation(&ledger.steps)))
+        && (!had_members
+            || ledger.is_some_and(|ledger| roster::has_generation_by(&ledger.steps, since)))
 }
 
 /// The last generation that was completed. Members can know of one that is not in the log yet.

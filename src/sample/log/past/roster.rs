@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::digest::Step;
 use crate::model::past::{PastGeneration, PastMember};
-use crate::model::{Group, GroupKind, Member, Name, TopicId, TopicPartitions};
+use crate::model::{EpochMs, Group, GroupKind, Member, Name, TopicId, TopicPartitions};
 use crate::sample::members::{member, topic_partitions};
 use crate::wire::Decoded;
 use crate::wire::consumer_protocol::Assigned;
@@ -250,9 +250,14 @@ pub(super) fn topic_ids(steps: &[Step]) -> impl Iterator<Item = TopicId> {
     targets.flatten().map(|(id, _)| TopicId(id))
 }
 
-/// The steps tell the group's number and when it last changed.
-pub(super) fn has_generation(steps: &[Step]) -> bool {
-    steps.iter().any(|step| matches!(step.entry(), Ok(Some(Entry::Classic(_) | Entry::Epoch(_)))))
+/// The steps hold a generation from before `time` to compare later ones with, or the first.
+pub(super) fn has_generation_by(steps: &[Step], time: EpochMs) -> bool {
+    let earliest = steps.iter().find_map(|step| match step.entry() {
+        Ok(Some(Entry::Classic(Some(classic)))) => Some((step.time, classic.generation)),
+        Ok(Some(Entry::Epoch(Some(epoch)))) => Some((step.time, epoch)),
+        _ => None,
+    });
+    earliest.is_some_and(|(written, generation)| written <= time || generation <= 1)
 }
 
 fn stamped(step: &Step) -> PastGeneration {
