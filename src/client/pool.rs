@@ -6,10 +6,12 @@ use std::time::Duration;
 use foldhash::HashMap;
 use tokio::time::Instant;
 
+use super::Client;
 use super::connection::{Connection, Opening};
-use super::transport::Transport;
+use super::transport::{Stage, Transport};
 use crate::config::Settings;
-use crate::model::{Address, OFFSETS_TOPIC};
+use crate::model::text::shell_word;
+use crate::model::{Address, BrokerId, Fault, FaultKind, OFFSETS_TOPIC};
 use crate::wire::api_versions::Versions;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -34,6 +36,8 @@ struct Slot {
     failures: u32,
     /// This connection replaced one that fell silent.
     after_silence: bool,
+    /// An earlier connection to this address got a greeting.
+    worked_before: bool,
 }
 
 impl Pool {
@@ -108,7 +112,9 @@ impl Pool {
         let guess = !self.slots.contains_key(address);
         let connection = Connection::open(self.opening(address, guess));
         let opened = Instant::now();
-        let slot = Slot { connection: connection.clone(), opened, failures, after_silence };
+        let worked_before = self.slots.get(address).is_some_and(Slot::has_worked);
+        let slot =
+            Slot { connection: connection.clone(), opened, failures, after_silence, worked_before };
         self.slots.insert(address.clone(), slot);
         connection
     }
@@ -123,6 +129,62 @@ impl Pool {
             cluster_id: self.cluster_id.clone(),
             topics: if self.versions.is_none() { &[OFFSETS_TOPIC] } else { &[] },
         }
+    }
+}
+
+impl Client {
+    /// What an address that has never worked is stuck in, to follow "did not answer in time".
+    pub fn stuck_in(&self, address: &Address) -> &'static str {
+        let pool = self.pool();
+        let slot = pool.slots.get(address).filter(|slot| !slot.has_worked());
+        match slot.and_then(|slot| slot.connection.progress().unfinished()) {
+            Some(Stage::Lookup) => ": the name lookup hangs",
+            Some(Stage::Tcp) => ": it takes no TCP connection; check the address and the firewall",
+            Some(Stage::Tls) => {
+                ": it is silent in the TLS handshake; check the port and security.protocol"
+            }
+            Some(Stage::Credentials) => ": the token or the AWS keys to log in with have not come",
+            Some(Stage::Sasl) => ": it is silent in the SASL exchange",
+            Some(Stage::Kafka) if pool.versions.is_none() => {
+                ": it takes the connection and says nothing; check the port"
+            }
+            Some(Stage::Kafka) | None => "",
+        }
+    }
+
+    /// Adds the way out when bootstrap worked and the address that `broker` advertises never has.
+    pub fn with_route_advice(&self, fault: Fault, broker: BrokerId) -> Fault {
+        let (Ok(advertised), brokers) = (self.address(broker), self.brokers().len()) else {
+            return fault;
+        };
+        let (pool, bootstrap) = (self.pool(), &self.settings().bootstrap);
+        let has_worked = |address: &Address| pool.slots.get(address).map(Slot::has_worked);
+        let is_about_route = matches!(
+            fault.kind(),
+            FaultKind::Unreachable | FaultKind::TimedOut | FaultKind::WrongCluster
+        );
+        let is_suspect = !bootstrap.contains(&advertised) && has_worked(&advertised) == Some(false);
+        match bootstrap.iter().find(|seed| has_worked(seed) == Some(true)) {
+            Some(seed) if is_about_route && is_suspect => {
+                let target = if brokers == 1 {
+                    self.settings().address_map.route(seed).to_string()
+                } else {
+                    "HOST:PORT".to_owned()
+                };
+                fault.reworded(format!(
+                    "{fault}; bootstrap through {seed} worked, but this advertised address does not: \
+                     behind a tunnel or port-forward, add --address-map {}",
+                    shell_word(&format!("{advertised}={target}"))
+                ))
+            }
+            _ => fault,
+        }
+    }
+}
+
+impl Slot {
+    fn has_worked(&self) -> bool {
+        self.worked_before || self.connection.was_greeted()
     }
 }
 

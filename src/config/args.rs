@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::ValueHint;
+use clap::{Arg, Command, Parser, ValueHint};
+
+use super::key::Key;
+use crate::model::text::shell_word;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Connection")]
@@ -39,4 +42,57 @@ pub struct ConnectionArgs {
     /// Log each step of each connection to stderr
     #[arg(short, long, global = true)]
     pub verbose: bool,
+}
+
+const REPEATABLE: [&str; 2] = ["properties", "address_map"];
+
+impl ConnectionArgs {
+    /// Parses the command line. Of a global option given before and after a command's name, clap
+    /// keeps only the latter, which would silently drop an `-X security.protocol=SSL`.
+    pub fn parse_within<P: Parser>(field: impl FnOnce(&mut P) -> &mut Self) -> P {
+        fn add_at_every_level(command: Command, args: &[Arg]) -> Command {
+            command.mut_subcommands(|command| add_at_every_level(command.args(args), args))
+        }
+        let command = REPEATABLE
+            .iter()
+            .fold(P::command(), |command, id| command.mut_arg(id, |arg| arg.global(false)));
+        let args =
+            command.get_arguments().filter(|arg| REPEATABLE.contains(&arg.get_id().as_str()));
+        let args: Vec<_> = args.cloned().collect();
+        let matches = add_at_every_level(command, &args).get_matches();
+        let mut parsed = P::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        let connection = field(&mut parsed);
+        [connection.properties, connection.address_map] = REPEATABLE.map(|id| {
+            let levels = std::iter::successors(Some(&matches), |level| Some(level.subcommand()?.1));
+            levels.filter_map(|level| level.get_many::<String>(id)).flatten().cloned().collect()
+        });
+        parsed
+    }
+
+    /// The options that chose this cluster, quoted for a suggested command, each after a space.
+    /// A secret is left as `...` for the user to fill in.
+    pub fn for_shell(&self) -> String {
+        let path = self.command_config.as_ref().map(|path| path.display().to_string());
+        let single = [
+            ("--context", self.context.clone()),
+            ("-b", self.bootstrap_server.clone()),
+            ("--command-config", path),
+        ];
+        let properties = self.properties.iter().filter_map(|assignment| {
+            let (name, value) = assignment.split_once('=')?;
+            let key = Key::named(name)?;
+            Some((
+                "-X",
+                format!(
+                    "{name}={}",
+                    if key.printable(name, value) == value { value } else { "..." }
+                ),
+            ))
+        });
+        let options = (single.into_iter().filter_map(|(flag, value)| Some((flag, value?))))
+            .chain(properties)
+            .chain(self.address_map.iter().map(|rules| ("--address-map", rules.clone())))
+            .map(|(flag, value)| format!(" {flag} {}", shell_word(&value)));
+        self.demo.then(|| " --demo".to_owned()).into_iter().chain(options).collect()
+    }
 }

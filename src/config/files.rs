@@ -2,9 +2,20 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::ConfigError;
+
+/// For properties, contexts, certificates and tokens. A system's whole CA bundle is under 1 MiB.
+pub(super) const CONFIG_FILE_LIMIT: u64 = 4 << 20;
+
+/// Expands `~/`, which no shell has seen inside a file, and anchors a relative path at `base`.
+pub(super) fn locate(base: &Path, path: &str) -> PathBuf {
+    match (path.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => base.join(path),
+    }
+}
 
 /// The limit is counted while reading, so it also holds for a pipe.
 pub fn read_bytes(path: impl AsRef<Path>, limit: u64) -> Result<Vec<u8>, ConfigError> {

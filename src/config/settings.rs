@@ -2,7 +2,12 @@
 
 use std::time::Duration;
 
-use super::{AddressMap, ConfigError, ConnectionArgs};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::AddressMap;
+use super::sasl::Sasl;
+use super::tls::Tls;
 use crate::model::Address;
 
 #[derive(Clone, Debug)]
@@ -18,6 +23,28 @@ pub struct Settings {
     pub metrics_urls: Vec<String>,
     pub address_map: AddressMap,
     pub verbose: bool,
+    pub tls: Option<Tls>,
+    pub sasl: Option<Sasl>,
+    pub provenance: Vec<Provenance>,
+}
+
+/// A setting, and where it came from.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Provenance {
+    pub setting: String,
+    /// A secret reads `(hidden)`.
+    pub value: String,
+    pub source: String,
+}
+
+impl Provenance {
+    pub(super) fn new(
+        setting: impl Into<String>,
+        value: impl Into<String>,
+        source: impl Into<String>,
+    ) -> Self {
+        Self { setting: setting.into(), value: value.into(), source: source.into() }
+    }
 }
 
 impl Settings {
@@ -32,34 +59,18 @@ impl Settings {
             metrics_urls: Vec::new(),
             address_map: AddressMap::default(),
             verbose: false,
+            tls: None,
+            sasl: None,
+            provenance: Vec::new(),
         }
     }
 
-    /// How librdkafka reaches the same cluster. The values may be secrets.
-    pub fn librdkafka_properties(&self) -> Result<Vec<(&'static str, String)>, ConfigError> {
-        let servers: Vec<_> = self.bootstrap.iter().map(Address::to_string).collect();
-        Ok(vec![("bootstrap.servers", servers.join(",")), ("client.id", self.client_id.clone())])
-    }
-}
-
-/// With `--demo`, `bootstrap` is left empty for the caller to fill.
-pub fn resolve(args: &ConnectionArgs) -> Result<Settings, ConfigError> {
-    let bootstrap = match &args.bootstrap_server {
-        _ if args.demo => Vec::new(),
-        Some(list) => {
-            list.split(',').map(str::parse).collect::<Result<_, _>>().map_err(ConfigError)?
+    pub fn security_protocol(&self) -> &'static str {
+        match (&self.sasl, &self.tls) {
+            (None, None) => "PLAINTEXT",
+            (None, Some(_)) => "SSL",
+            (Some(_), None) => "SASL_PLAINTEXT",
+            (Some(_), Some(_)) => "SASL_SSL",
         }
-        None => {
-            return Err(ConfigError(
-                "no cluster is named; give -b HOST:PORT, or try --demo".into(),
-            ));
-        }
-    };
-    let mut settings = Settings::plaintext(bootstrap);
-    settings.timeout = args.timeout.unwrap_or(settings.timeout);
-    settings.verbose = args.verbose;
-    for rules in &args.address_map {
-        settings.address_map.add(rules).map_err(ConfigError)?;
     }
-    Ok(settings)
 }

@@ -3,11 +3,15 @@
 use std::time::Duration;
 
 use openssl::x509::X509;
-use ureq::http::{Response, Uri};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use ureq::http::Response;
 use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsProvider};
 use ureq::{Agent, Body, Error};
 
+pub use crate::config::secret::printable_url;
 use crate::model::{Fault, FaultKind, Reading};
+
+pub(super) const USER_AGENT: &str = concat!("laggard/", env!("CARGO_PKG_VERSION"));
 
 /// Keeps connections open between calls. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -35,7 +39,7 @@ impl Http {
             .timeout_global(Some(timeout))
             .http_status_as_error(false)
             .max_redirects(0)
-            .user_agent(concat!("laggard/", env!("CARGO_PKG_VERSION")));
+            .user_agent(USER_AGENT);
         Self { agent: config.build().new_agent(), body_limit }
     }
 
@@ -87,26 +91,9 @@ impl Http {
     }
 }
 
-/// The URL without its user, password and query.
-pub fn printable_url(url: &str) -> String {
-    let Ok(uri) = url.parse::<Uri>() else { return "the URL".to_owned() };
-    let scheme = uri.scheme_str().map(|scheme| format!("{scheme}://")).unwrap_or_default();
-    let host = uri.authority().and_then(|authority| authority.as_str().rsplit('@').next());
-    // An unescaped slash in a password ends the authority early, and moves the @ into the path.
-    if uri.path_and_query().is_some_and(|rest| rest.as_str().contains('@')) {
-        return "the URL".to_owned();
-    }
-    format!("{scheme}{}{}", host.unwrap_or_default(), uri.path())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_printed_url_has_no_credentials() {
-        assert_eq!(printable_url("https://u:pw@host:1/metrics?key=k"), "https://host:1/metrics");
-        assert_eq!(printable_url("https://u:12/pw@host/"), "the URL");
-        assert_eq!(printable_url("not a url"), "the URL");
-    }
+/// Escapes all but RFC 3986's unreserved characters.
+pub(super) fn url_encode(text: &str) -> String {
+    const RESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    utf8_percent_encode(text, RESERVED).to_string()
 }

@@ -1,25 +1,21 @@
 //! One connection to one broker. Requests are pipelined, and a break fails every waiter.
 
+mod exchange;
+
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::{SetOnce, mpsc, oneshot};
 use tokio::task::AbortHandle;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
-use super::transport::Transport;
+use super::transport::{Progress, Transport};
 use crate::model::{Address, Fault, FaultKind, Reading};
 use crate::wire::api_versions::{ApiVersions, Versions};
 use crate::wire::metadata::Metadata;
 use crate::wire::{DecodeError, Request, encode_request, open_reply};
-
-/// Above any reply to our requests, and below what TLS or HTTP bytes read as.
-const MAX_REPLY_BYTES: usize = 256 << 20;
-/// A reply's stated size reserves no more than this before the bytes arrive.
-const MAX_RESERVED_BYTES: usize = 8 << 20;
 
 /// The socket closes when the last clone is dropped.
 #[derive(Clone)]
@@ -66,6 +62,7 @@ struct Sent<R> {
 }
 
 struct State {
+    progress: Progress,
     opening: Opening,
     queue: mpsc::UnboundedSender<Outgoing>,
     next_correlation_id: AtomicI32,
@@ -93,6 +90,7 @@ impl Connection {
     pub(super) fn open(opening: Opening) -> Self {
         let (queue, outgoing) = mpsc::unbounded_channel();
         let state = Arc::new(State {
+            progress: opening.transport.progress(&opening.address),
             opening,
             queue,
             next_correlation_id: AtomicI32::new(1),
@@ -111,6 +109,15 @@ impl Connection {
 
     pub fn address(&self) -> &Address {
         &self.state.opening.address
+    }
+
+    pub fn progress(&self) -> &Progress {
+        &self.state.progress
+    }
+
+    /// Waits until the broker has answered the first requests.
+    pub async fn ready(&self) -> Reading<()> {
+        self.greeting().await.map(drop)
     }
 
     pub async fn send<R: Request>(&self, request: &R) -> Reading<Reply<R>> {
@@ -216,6 +223,12 @@ impl State {
         let Ok(frame) = sent.frame.await else { return Err(self.broken.wait().await.clone()) };
         let address = self.opening.address.clone();
         let reply = Reply { frame, version: sent.version, address, request: PhantomData };
+        self.progress.log(format_args!(
+            "{} v{}: {} bytes",
+            R::API.name,
+            reply.version,
+            reply.size()
+        ));
         if let throttle_ms @ 1.. = reply.throttle_ms() {
             self.worst_throttle_ms.fetch_max(throttle_ms, Relaxed);
             let until = Instant::now() + Duration::from_millis(throttle_ms.unsigned_abs().into());
@@ -238,162 +251,6 @@ impl State {
     fn ask_metadata(&self, version: i16) -> Reading<Sent<Metadata<'static>>> {
         let topics = Some(self.opening.topics);
         self.enqueue(&Metadata { topics, authorized_operations: false }, version)
-    }
-
-    async fn run(
-        self: Arc<Self>,
-        outgoing: mpsc::UnboundedReceiver<Outgoing>,
-        versions: Reading<Sent<ApiVersions>>,
-        metadata: Option<Reading<Sent<Metadata<'static>>>>,
-    ) {
-        let greet = async {
-            match self.greet(versions, metadata).await {
-                Ok(greeting) => drop(self.greeting.set(Ok(Arc::new(greeting)))),
-                Err(fault) => return fault,
-            }
-            std::future::pending().await
-        };
-        let fault = tokio::select! {
-            biased;
-            fault = self.exchange(outgoing) => fault,
-            fault = greet => fault,
-        };
-        drop(self.greeting.set(Err(fault.clone())));
-        drop(self.broken.set(fault));
-    }
-
-    async fn greet(
-        &self,
-        versions: Reading<Sent<ApiVersions>>,
-        metadata: Option<Reading<Sent<Metadata<'static>>>>,
-    ) -> Reading<Greeting> {
-        let address = &self.opening.address;
-        let versions = self.receive(versions?).await?.decode()?.map_err(|code| {
-            let message = format!(
-                "{address} refused ApiVersions ({code}); Kafka 2.1 is the oldest that works"
-            );
-            Fault::new(FaultKind::Unsupported, message)
-        })?;
-        let metadata = match metadata {
-            Some(sent) => sent,
-            None => self.ask_metadata(self.choose::<Metadata<'_>>(&versions)?),
-        };
-        let metadata = self.receive(metadata?).await?;
-        let found = metadata.decode()?.cluster_id;
-        if let Some(expected) = self.opening.cluster_id.as_deref().filter(|&id| found != Some(id)) {
-            let found = found.unwrap_or_default();
-            let message = format!("{address} is in cluster {found:?}, not in {expected:?}");
-            return Err(Fault::new(FaultKind::WrongCluster, message));
-        }
-        Ok(Greeting { versions, metadata })
-    }
-
-    /// Runs until the connection breaks.
-    async fn exchange(&self, outgoing: mpsc::UnboundedReceiver<Outgoing>) -> Fault {
-        let link = match self.opening.transport.open(&self.opening.address).await {
-            Ok(link) => link,
-            Err(fault) => return fault,
-        };
-        if let Some(renew_at) = link.renew_at {
-            self.renew_at.get_or_init(|| renew_at);
-        }
-        let (input, output) = tokio::io::split(link.stream);
-        let (awaiting, waiters) = mpsc::unbounded_channel();
-        // What was read explains a break better than the write that failed after it.
-        tokio::select! {
-            biased;
-            () = self.write_requests(output, outgoing, awaiting) => self.closed(),
-            fault = self.read_replies(BufReader::new(input), waiters) => fault,
-        }
-    }
-
-    async fn write_requests(
-        &self,
-        mut output: impl AsyncWrite + Unpin,
-        mut outgoing: mpsc::UnboundedReceiver<Outgoing>,
-        awaiting: mpsc::UnboundedSender<Waiter>,
-    ) {
-        let mut batch = Vec::new();
-        while outgoing.recv_many(&mut batch, usize::MAX).await > 0 {
-            if let Some(until) = self.throttled_until() {
-                sleep_until(until).await;
-            }
-            let mut bytes = Vec::new();
-            // A request whose caller gave up is not sent: a late write would be a surprise.
-            for Outgoing { frame, waiter } in
-                batch.drain(..).filter(|o| !o.waiter.reply.is_closed())
-            {
-                bytes.extend_from_slice(&frame);
-                drop(awaiting.send(waiter));
-            }
-            if output.write_all(&bytes).await.and(output.flush().await).is_err() {
-                std::future::pending::<()>().await;
-            }
-        }
-    }
-
-    async fn read_replies(
-        &self,
-        mut input: impl AsyncRead + Unpin,
-        mut waiters: mpsc::UnboundedReceiver<Waiter>,
-    ) -> Fault {
-        loop {
-            let frame = match self.read_frame(&mut input).await {
-                Ok(frame) => frame,
-                Err(fault) => return fault,
-            };
-            match waiters.try_recv() {
-                Ok(waiter) if frame.starts_with(&waiter.correlation_id.to_be_bytes()) => {
-                    drop(waiter.reply.send(frame));
-                }
-                _ => {
-                    return self.fault(
-                        FaultKind::Malformed,
-                        "sent a reply that matches no request; is it a Kafka listener?",
-                    );
-                }
-            }
-        }
-    }
-
-    async fn read_frame(&self, input: &mut (impl AsyncRead + Unpin)) -> Reading<Vec<u8>> {
-        let mut size = [0; 4];
-        input.read_exact(&mut size).await.map_err(|_| self.closed())?;
-        let size = match (size, u32::from_be_bytes(size) as usize) {
-            ([0x15 | 0x16, 0x03, ..], _) => {
-                let cause = "answered in TLS; set security.protocol to SSL or SASL_SSL";
-                return Err(self.fault(FaultKind::Handshake, cause));
-            }
-            ([b'H', b'T', b'T', b'P'], _) => {
-                let cause = "answered in HTTP, so it is not a Kafka listener; check the port";
-                return Err(self.fault(FaultKind::Handshake, cause));
-            }
-            (_, size @ ..=MAX_REPLY_BYTES) => size,
-            (_, size) => {
-                let cause = format!(
-                    "announced a reply of {size} bytes, over the limit of 256 MiB; is it a Kafka listener?"
-                );
-                return Err(self.fault(FaultKind::Malformed, &cause));
-            }
-        };
-        let mut frame = Vec::with_capacity(size.min(MAX_RESERVED_BYTES));
-        let mut body = input.take(size as u64);
-        while frame.len() < size {
-            if !matches!(body.read_buf(&mut frame).await, Ok(1..)) {
-                let cause =
-                    format!("closed the connection {} bytes into a reply of {size}", frame.len());
-                return Err(self.fault(FaultKind::Unreachable, &cause));
-            }
-        }
-        Ok(frame)
-    }
-
-    fn closed(&self) -> Fault {
-        self.fault(FaultKind::Unreachable, "closed the connection")
-    }
-
-    fn fault(&self, kind: FaultKind, cause: &str) -> Fault {
-        Fault::new(kind, format!("{} {cause}", self.opening.address))
     }
 }
 
