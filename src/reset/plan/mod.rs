@@ -1,0 +1,229 @@
+//! The plan: the old and new offset of each partition, and every reason not to write it.
+//! Pure, so the preview prints the very value that is applied.
+
+mod guards;
+mod refusal;
+mod select;
+mod steps;
+mod warnings;
+
+pub use refusal::{Reason, Refusal, name_members, some_of};
+pub use select::{selected_partitions, wanted_topics};
+
+use super::facts::{Bounds, Commit, Facts, GroupFacts, RecordAt};
+use super::request::{Request, Target};
+use crate::model::{
+    Cluster, EpochMs, Fault, GroupKind, Member, Name, Offset, Reading, TopicId, TopicPartition,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub cluster: Cluster,
+    pub time: EpochMs,
+    /// By name.
+    pub groups: Vec<GroupPlan>,
+    pub refusals: Vec<Refusal>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct GroupPlan {
+    pub group: Name,
+    pub kind: Option<GroupKind>,
+    pub missing: bool,
+    /// It exists only through commits from outside, as `assign()` consumers make them.
+    pub never_had_members: bool,
+    pub members: Vec<Member>,
+    /// By topic and partition.
+    pub steps: Vec<Step>,
+    /// Set when the group itself is to be deleted.
+    pub deletion: Option<Outcome>,
+    pub evictions: Vec<(Member, Outcome)>,
+}
+
+/// One group on one partition.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub partition: TopicPartition,
+    pub topic_id: Option<TopicId>,
+    pub before: Option<Commit>,
+    /// `None` is no commit.
+    pub after: Option<Commit>,
+    /// Not read for a deletion.
+    pub log: Option<Bounds>,
+    pub note: Option<Note>,
+    /// What a consumer will receive first: `Ok(None)` when nothing waits, `None` when not read.
+    pub first_record: Option<Reading<Option<RecordAt>>>,
+    pub outcome: Outcome,
+}
+
+/// Why a step is not simply what the target says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Note {
+    ClampedFrom(Offset),
+    OutsideLog,
+    NoRecordSince,
+    NoCommitSoEnd,
+    AlreadyPast,
+    /// The commit is no longer this one, which the plan or the journal entry holds.
+    MovedFrom(Option<Offset>),
+    LeftNotBackward,
+    LeftNothingToCopy,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// Selected, but already as wanted.
+    Unchanged,
+    /// Shown, but not selected.
+    Left,
+    /// To be written.
+    Planned,
+    /// Written and read back.
+    Applied,
+    /// Certainly not written.
+    Rejected(Fault),
+    /// Not written, because the group had members by then.
+    Outrun,
+    /// It may have been written, or was written and then changed by someone else.
+    Unconfirmed(Fault),
+}
+
+/// Offsets, not records: markers and compacted holes count too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Effect {
+    pub replay: i64,
+    pub skip: i64,
+}
+
+pub fn plan(request: &Request, facts: &Facts) -> Plan {
+    let mut plan = Plan { cluster: facts.cluster.clone(), time: facts.time, ..Plan::default() };
+    if let Some(refusal) = guards::other_cluster(request, facts) {
+        plan.refusals.push(refusal);
+        return plan;
+    }
+    let mut unrelated = Vec::new();
+    for group in &facts.groups {
+        if select::is_unrelated(request, group) {
+            unrelated.push(&group.name);
+            continue;
+        }
+        let (planned, problems) = plan_group(request, facts, group);
+        plan.refusals.extend(guards::of_group(request, facts, group, &planned, problems));
+        plan.groups.push(planned);
+    }
+    plan.refusals.extend(guards::of_plan(request, facts, &plan));
+    plan.warnings = warnings::of_plan(request, facts, &plan, &unrelated);
+    plan
+}
+
+fn plan_group(
+    request: &Request,
+    facts: &Facts,
+    group: &GroupFacts,
+) -> (GroupPlan, Vec<steps::Problem>) {
+    let listed = request.target.listing().and_then(|listing| listing.groups.get(&group.name));
+    let kind = if group.is_missing() {
+        listed.and_then(|listed| listed.kind).or(facts.source.as_ref().and_then(|from| from.kind))
+    } else {
+        group.kind
+    };
+    let (mut steps, problems) = steps::resolve(request, facts, group);
+    if kind == Some(GroupKind::Share) {
+        steps::rewrite_share_starts(&request.target, &mut steps);
+    }
+    let removed = steps.iter().filter(|step| step.before.is_some() && step.after.is_none());
+    let emptied = group.commits.as_ref().is_ok_and(|all| all.len() == removed.count())
+        && steps.iter().all(|step| step.after.is_none());
+    let delete = matches!(request.target, Target::DeleteGroup)
+        || (emptied && listed.is_some_and(|listed| listed.delete_if_emptied));
+    let evicted = |member: &&Member| match (&request.target, &member.instance_id) {
+        (Target::Evict(instance_ids), Some(id)) => instance_ids.contains(id),
+        _ => false,
+    };
+    let evictions = group.members().iter().filter(evicted);
+    let planned = GroupPlan {
+        group: group.name.clone(),
+        kind,
+        missing: group.is_missing(),
+        never_had_members: group.known_membership().is_some_and(|it| it.protocol_type.is_empty()),
+        members: group.members().to_vec(),
+        steps,
+        deletion: (delete && !group.is_missing()).then_some(Outcome::Planned),
+        evictions: evictions.map(|member| (member.clone(), Outcome::Planned)).collect(),
+    };
+    (planned, problems)
+}
+
+impl Plan {
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.groups.iter().flat_map(|group| &group.steps)
+    }
+
+    pub fn outcomes(&self) -> impl Iterator<Item = &Outcome> {
+        self.groups.iter().flat_map(GroupPlan::outcomes)
+    }
+
+    pub fn effect(&self) -> Effect {
+        self.steps().map(Step::effect).fold(Effect::default(), |total, effect| Effect {
+            replay: total.replay.saturating_add(effect.replay),
+            skip: total.skip.saturating_add(effect.skip),
+        })
+    }
+
+    /// The refusals that stopping the group's consumers would not lift.
+    pub fn lasting_refusals(&self) -> impl Iterator<Item = &Refusal> {
+        self.refusals.iter().filter(|refusal| refusal.reason != Reason::HasMembers)
+    }
+}
+
+impl GroupPlan {
+    pub fn outcomes(&self) -> impl Iterator<Item = &Outcome> {
+        let steps = self.steps.iter().map(|step| &step.outcome);
+        steps.chain(&self.deletion).chain(self.evictions.iter().map(|(_, outcome)| outcome))
+    }
+
+    pub fn outcomes_mut(&mut self) -> impl Iterator<Item = &mut Outcome> {
+        let steps = self.steps.iter_mut().map(|step| &mut step.outcome);
+        let evictions = self.evictions.iter_mut().map(|(_, outcome)| outcome);
+        steps.chain(&mut self.deletion).chain(evictions)
+    }
+
+    pub fn has_planned(&self) -> bool {
+        self.outcomes().any(|outcome| *outcome == Outcome::Planned)
+    }
+
+    /// Members turned the whole write away, so it can be planned afresh.
+    pub fn was_outrun(&self) -> bool {
+        let touched = |it: &Outcome| matches!(it, Outcome::Applied | Outcome::Unconfirmed(_));
+        self.outcomes().any(|it| *it == Outcome::Outrun) && !self.outcomes().any(touched)
+    }
+
+    pub fn is_share(&self) -> bool {
+        self.kind == Some(GroupKind::Share)
+    }
+}
+
+impl Step {
+    pub fn committed(&self) -> Option<Offset> {
+        self.before.as_ref().map(|commit| commit.offset)
+    }
+
+    pub fn target(&self) -> Option<Offset> {
+        self.after.as_ref().map(|commit| commit.offset)
+    }
+
+    /// Counts only what the log still holds. Zero where either side has no commit.
+    pub fn effect(&self) -> Effect {
+        let (Some(log), Some(from), Some(to)) = (self.log, self.committed(), self.target()) else {
+            return Effect::default();
+        };
+        let distance = log.nearest(to) - log.nearest(from);
+        Effect { replay: (-distance).max(0), skip: distance.max(0) }
+    }
+}
+
+#[cfg(test)]
+pub(super) mod fixtures;
+#[cfg(test)]
+mod tests;
