@@ -76,6 +76,13 @@ pub struct RecordAt {
     pub timestamp: EpochMs,
 }
 
+impl Facts {
+    pub fn group(&self, name: &str) -> Option<&GroupFacts> {
+        let found = self.groups.binary_search_by(|group| (*group.name).cmp(name));
+        found.ok().map(|index| &self.groups[index])
+    }
+}
+
 impl Commit {
     pub fn at(offset: Offset) -> Self {
         Self { offset, metadata: String::new() }

@@ -129,7 +129,8 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Result<Row, String>> 
         Ok(true) => {
             // The reader's own line count skips blank lines and lone carriage returns.
             let end = records.position().byte() as usize;
-            let end = end + usize::from(text[..end].ends_with('\r') && text[end..].starts_with('\n'));
+            let end =
+                end + usize::from(text[..end].ends_with('\r') && text[end..].starts_with('\n'));
             let raw = &text[start..end];
             let blank = raw.len() - raw.trim_start_matches(['\r', '\n']).len();
             let mut cells: Vec<_> = record.iter().map(|cell| clean(cell, raw)).collect();
@@ -182,9 +183,10 @@ fn layout(rows: &[Row]) -> Result<(Columns, &[Row]), String> {
 fn looks_like_data(row: &Row) -> bool {
     let is_number = |word: &str| word.trim().parse::<f64>().is_ok();
     match &row.cells[..] {
-        [only] => only.rsplit([' ', ',', ';', '\t', ':', '|']).take(2).all(is_number)
-            && only.split_whitespace().count() <= 4
-            && only.matches(':').count() <= 1,
+        [only] => {
+            let words: Vec<_> = only.rsplit([' ', ',', ';', '\t', '|']).collect();
+            words.len() <= 4 && words.iter().take(2).all(|word| is_number(word))
+        }
         cells => cells[1..].iter().any(|cell| is_number(cell)),
     }
 }
@@ -192,12 +194,17 @@ fn looks_like_data(row: &Row) -> bool {
 fn header(row: &Row) -> Option<Result<Columns, String>> {
     let letters = |cell: &String| cell.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
     let titles: Vec<_> = row.cells.iter().map(letters).collect();
-    let find = |names: &[&str]| names.iter().find_map(|name| titles.iter().position(|it| it == name));
+    let find =
+        |names: &[&str]| names.iter().find_map(|name| titles.iter().position(|it| it == name));
     let topic = find(&["topic", "topicname"])?;
     let partition = find(&["partition", "partitionid"])?;
     let group = find(&["group", "groupid", "groupname", "consumergroup"]);
-    let columns = find(&OFFSET_TITLES).map(|offset| {
-        Columns { group, topic, partition, offset, width: titles.len() }
+    let columns = find(&OFFSET_TITLES).map(|offset| Columns {
+        group,
+        topic,
+        partition,
+        offset,
+        width: titles.len(),
     });
     Some(columns.ok_or_else(|| format!("line {}: the header has no offset column", row.line)))
 }

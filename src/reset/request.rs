@@ -1,10 +1,12 @@
 //! What the user asked to change, before the cluster has been read.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use super::facts::Commit;
+use crate::model::text::instant;
 use crate::model::{EpochMs, GroupKind, Name, Offset, Scope, TopicPartition};
 
 #[derive(Clone, Debug)]
@@ -118,6 +120,31 @@ impl Target {
     /// Whether it sets offsets, and so needs the bounds of the logs.
     pub fn moves(&self) -> bool {
         !matches!(self, Self::DeleteOffsets | Self::DeleteGroup | Self::Evict(_))
+    }
+}
+
+/// What was asked for, with a time as it was understood.
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Earliest => f.write_str("reset to earliest"),
+            Self::Latest => f.write_str("reset to latest"),
+            Self::Current => f.write_str("reset to current"),
+            Self::Offset(offset) => write!(f, "reset to offset {offset}"),
+            Self::Shift(by) => write!(f, "shift by {by}"),
+            Self::Time(time) => write!(f, "reset to {}", instant(*time)),
+            Self::Past(offset) => write!(f, "seek past {offset}"),
+            Self::Group(group) => write!(f, "copy the commits of {group:?}"),
+            Self::CommittedAt(time) => write!(f, "reset to the commits of {}", instant(*time)),
+            Self::Listed(listing) => match &listing.origin {
+                Origin::File(path) => write!(f, "reset from {path:?}"),
+                Origin::Plan(id) => write!(f, "apply plan {id}"),
+                Origin::Undo(id) => write!(f, "undo {id}"),
+            },
+            Self::DeleteOffsets => f.write_str("delete offsets"),
+            Self::DeleteGroup => f.write_str("delete groups"),
+            Self::Evict(instance_ids) => write!(f, "evict {}", instance_ids.join(", ")),
+        }
     }
 }
 

@@ -1,23 +1,30 @@
 //! The commands that write.
 
+mod groups;
+mod options;
+mod reset;
+mod run;
+mod seek;
+mod undo;
+
 use clap::Subcommand;
+pub use groups::GroupsCommand;
 
 use super::{Exit, Session};
 
 #[derive(Subcommand)]
-pub enum Command {}
-
-impl Command {
-    pub async fn run(self, _: &mut Session) -> anyhow::Result<Exit> {
-        match self {}
-    }
+pub enum Command {
+    ResetOffsets(Box<reset::ResetArgs>),
+    Seek(seek::SeekArgs),
+    Undo(undo::UndoArgs),
 }
 
-#[derive(Subcommand)]
-pub enum GroupsCommand {}
-
-impl GroupsCommand {
-    pub async fn run(self, _: &mut Session) -> anyhow::Result<Exit> {
-        match self {}
+impl Command {
+    pub async fn run(self, session: &mut Session) -> anyhow::Result<Exit> {
+        match self {
+            Self::ResetOffsets(args) => args.run(session).await,
+            Self::Seek(args) => args.run(session).await,
+            Self::Undo(args) => args.run(session).await,
+        }
     }
 }

@@ -14,13 +14,13 @@ use crate::reset::stored::{StoredStep, from_versioned_json};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub header: Header,
-    pub groups: BTreeMap<Name, EntryGroup>,
+    groups: BTreeMap<Name, EntryGroup>,
     topic_ids: BTreeMap<Name, Name>,
     interrupted: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct EntryGroup {
+struct EntryGroup {
     kind: Option<GroupKind>,
     existed: bool,
     rows: BTreeMap<TopicPartition, (StoredStep, Fate)>,
@@ -66,12 +66,14 @@ impl Entry {
                     attempted = groups.iter().map(|group| group.group.clone()).collect();
                     for stored in groups {
                         let rows = stored.partitions.into_iter();
-                        let rows = rows.map(|step| (step.key(), (step, Fate::Unconfirmed))).collect();
+                        let rows =
+                            rows.map(|step| (step.key(), (step, Fate::Unconfirmed))).collect();
                         let (kind, existed) = (stored.kind, stored.existed);
                         let group = EntryGroup { kind, existed, rows, removal: None };
                         entry.groups.insert(stored.group, group);
                     }
-                    for name in deleted_groups.into_iter().chain(evicted.into_iter().map(|it| it.0)) {
+                    for name in deleted_groups.into_iter().chain(evicted.into_iter().map(|it| it.0))
+                    {
                         entry.groups.entry(name).or_default().removal = Some(Fate::Unconfirmed);
                     }
                 }
@@ -121,6 +123,15 @@ impl Entry {
         self.fates().any(|fate| fate != Fate::Rejected)
     }
 
+    pub fn groups(&self) -> impl Iterator<Item = &Name> {
+        self.groups.keys()
+    }
+
+    /// How many commits changed, or may have.
+    pub fn change_count(&self) -> usize {
+        self.groups.values().flat_map(EntryGroup::changes).count()
+    }
+
     /// What puts back every commit that this write changed, or may have changed.
     pub fn reversal(&self) -> Listing {
         let reverse = |(name, group): (&Name, &EntryGroup)| {
@@ -140,14 +151,14 @@ impl Entry {
         }
     }
 
-    /// Whether this write deleted a group, which undoing it must then create.
-    pub fn deleted_a_group(&self) -> bool {
-        self.groups.values().any(|group| group.removal.is_some() && !group.rows.is_empty())
+    /// If so its group may be gone, deleted by us or by Kafka for being empty.
+    pub fn deleted_commits(&self) -> bool {
+        self.groups.values().flat_map(EntryGroup::changes).any(|step| step.after.is_none())
     }
 
-    pub fn wrote(&self, group: &str, partition: &TopicPartition, at: Offset) -> bool {
+    pub fn wrote(&self, group: &str, partition: &TopicPartition, at: Option<Offset>) -> bool {
         let row = self.groups.get(group).and_then(|group| group.rows.get(partition));
-        row.is_some_and(|(step, fate)| *fate != Fate::Rejected && offset(&step.after) == Some(at))
+        row.is_some_and(|(step, fate)| *fate != Fate::Rejected && offset(&step.after) == at)
     }
 
     /// See `Journal::settle`. Returns whether any row was dropped.
@@ -170,11 +181,6 @@ impl Entry {
 }
 
 impl EntryGroup {
-    /// The commits that changed, or may have.
-    pub fn change_count(&self) -> usize {
-        self.changes().count()
-    }
-
     fn changes(&self) -> impl Iterator<Item = &StoredStep> {
         let sent = self.rows.values().filter(|(_, fate)| *fate != Fate::Rejected);
         sent.map(|(step, _)| step).filter(|step| step.before != step.after)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Fate;
 use crate::model::{Name, TopicPartition};
 use crate::reset::plan::{GroupPlan, Outcome, Plan};
-use crate::reset::request::Origin;
+use crate::reset::request::{Origin, Target};
 use crate::reset::stored::{StoredGroup, topic_ids};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,15 +46,9 @@ pub(super) struct Exception {
 }
 
 impl Header {
-    pub(super) fn new(
-        id: String,
-        time: Timestamp,
-        plan: &Plan,
-        description: &str,
-        origin: Option<&Origin>,
-    ) -> Self {
+    pub(super) fn new(id: String, time: Timestamp, plan: &Plan, target: &Target) -> Self {
         let (cluster, cluster_id) = (plan.cluster.label.clone(), plan.cluster.id.clone());
-        let (description, origin) = (description.to_owned(), origin.cloned());
+        let (description, origin) = (target.to_string(), target.origin().cloned());
         Self { version: 1, id, time, cluster, cluster_id, description, origin }
     }
 

@@ -12,7 +12,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-pub use entry::{Entry, EntryGroup, EntryStatus, Fate};
+pub use entry::{Entry, EntryStatus, Fate};
 use etcetera::BaseStrategy;
 pub use format::Header;
 use format::Line;
@@ -20,7 +20,7 @@ use jiff::Timestamp;
 
 use super::FileError;
 use super::plan::Plan;
-use super::request::{Listing, Origin};
+use super::request::{Listing, Origin, Target};
 use super::stored::from_versioned_json;
 use crate::model::EpochMs;
 
@@ -55,15 +55,10 @@ impl Journal {
     }
 
     /// Returns once the plan is durable. Only then does the file get the name of an entry.
-    pub fn begin(
-        &self,
-        plan: &Plan,
-        description: &str,
-        origin: Option<&Origin>,
-    ) -> Result<OpenEntry, FileError> {
+    pub fn begin(&self, plan: &Plan, target: &Target) -> Result<OpenEntry, FileError> {
         let time = Timestamp::now();
         let id = format!("{}-{:04x}", id_prefix(time), fastrand::u16(..));
-        let header = Header::new(id.clone(), time, plan, description, origin);
+        let header = Header::new(id.clone(), time, plan, target);
         let (path, draft) = (self.path(&id), self.directory.join(format!("{id}.draft")));
         let create = || -> io::Result<File> {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.directory)?;
@@ -134,7 +129,8 @@ impl Journal {
     /// Drops the rows that earlier runs of the same plan or undo applied, and marks those that
     /// they may have applied. Returns the latest such run that applied any.
     pub fn settle(&self, listing: &mut Listing) -> Result<Option<String>, FileError> {
-        let headers: Vec<_> = self.ids()?.iter().map(|id| self.header(id)).collect::<Result<_, _>>()?;
+        let headers: Vec<_> =
+            self.ids()?.iter().map(|id| self.header(id)).collect::<Result<_, _>>()?;
         // An undo that was itself undone may be made again. A plan stays spent.
         let reverted = match listing.origin {
             Origin::Undo(_) => self.undone(&headers)?,
@@ -202,7 +198,9 @@ pub(super) fn json_line(value: &impl serde::Serialize) -> Vec<u8> {
 }
 
 fn unwritable(path: &Path, error: &io::Error) -> FileError {
-    FileError(format!("cannot write the journal {path:?}: {error}; give another with --journal DIR"))
+    FileError(format!(
+        "cannot write the journal {path:?}: {error}; give another with --journal DIR"
+    ))
 }
 
 fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> FileError {

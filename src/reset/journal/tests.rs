@@ -4,7 +4,6 @@ use crate::reset::facts::Commit;
 use crate::reset::plan::fixtures::{facts, request, t};
 use crate::reset::plan::{Outcome, Reason, plan};
 use crate::reset::plan_file;
-use crate::reset::request::Target;
 
 const VERSION_1: &[u8] = include_bytes!("../samples/journal-v1.jsonl");
 
@@ -23,7 +22,7 @@ fn write(
 ) -> String {
     let request = request(target);
     let mut plan = plan(&request, &facts(commits));
-    let mut entry = journal.begin(&plan, "test", request.target.origin()).unwrap();
+    let mut entry = journal.begin(&plan, &request.target).unwrap();
     if let Some(outcome) = outcome {
         plan.groups[0].outcomes_mut().for_each(|it| *it = outcome.clone());
         entry.conclude(&plan).unwrap();
@@ -68,7 +67,8 @@ fn the_default_undo_is_the_latest_write_and_happens_once() {
         reversal
     };
     assert_eq!(remaining(None).origin, Origin::Undo(latest));
-    let undo = write(&journal, Target::Listed(remaining(None)), [Some(20); 3], Some(Outcome::Applied));
+    let undo =
+        write(&journal, Target::Listed(remaining(None)), [Some(20); 3], Some(Outcome::Applied));
     assert!(remaining(None).groups.is_empty());
 
     let redo = Target::Listed(remaining(Some(&undo)));
@@ -101,7 +101,7 @@ fn a_plan_is_spent_once_applied_and_suspect_once_interrupted() {
 fn a_second_attempt_replaces_the_one_that_a_member_outran() {
     let (_directory, journal) = journal();
     let mut first = plan(&request(Target::Earliest), &facts([Some(50); 3]));
-    let mut entry = journal.begin(&first, "test", None).unwrap();
+    let mut entry = journal.begin(&first, &Target::Earliest).unwrap();
     first.groups[0].outcomes_mut().for_each(|it| *it = Outcome::Outrun);
     entry.conclude(&first).unwrap();
     entry.intend(&plan(&request(Target::Earliest), &facts([Some(70); 3]))).unwrap();

@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 
 use super::steps::Problem;
-use super::{GroupPlan, Note, Outcome, Plan, Reason, Refusal, Step, name_members, some_of};
-use crate::model::{FaultKind, Member, Name};
+use super::{GroupPlan, Note, Outcome, Plan, Reason, Refusal, Step, some_of};
+use crate::model::{Cluster, FaultKind, Member, Name};
 use crate::reset::facts::{Facts, GroupFacts};
-use crate::reset::request::{Origin, Request, Target};
+use crate::reset::request::{Listing, Origin, Request, Target};
 
-pub(super) fn other_cluster(request: &Request, facts: &Facts) -> Option<Refusal> {
-    let wanted = request.target.listing()?.cluster_id.as_ref()?;
-    let remedy = match request.target.origin()? {
+pub fn other_cluster(listing: &Listing, cluster: &Cluster) -> Option<Refusal> {
+    let wanted = listing.cluster_id.as_ref()?;
+    let remedy = match listing.origin {
         Origin::Undo(_) => "connect to that one, or choose an entry from `laggard undo --list`",
         _ => "connect to that one, or make a plan for this one",
     };
-    (facts.cluster.id.as_ref() != Some(wanted)).then(|| {
-        let (label, here) = (&facts.cluster.label, facts.cluster.id.as_deref().unwrap_or("unnamed"));
+    (cluster.id.as_ref() != Some(wanted)).then(|| {
+        let (label, here) = (&cluster.label, cluster.id.as_deref().unwrap_or("unnamed"));
         let message =
             format!("these offsets belong to cluster {wanted}, but {label} is {here}; {remedy}");
         Refusal::new(Reason::OtherCluster, message)
@@ -49,12 +49,12 @@ fn standing(request: &Request, group: &GroupFacts, plan: &GroupPlan) -> Option<R
     if let Some(fault) = fault {
         return Some(Refusal::unreadable(format!("cannot read group {name:?}: {fault}"), fault));
     }
-    let creates = plan.has_planned() && !request.guards.create;
-    if group.is_missing() && (creates || !target.moves() || plan.steps.is_empty()) {
-        let create = if creates { ", or add --create" } else { "" };
+    let unfound_source = matches!(group.copied, Some(Err(_)));
+    if group.is_missing() && !request.guards.create && !unfound_source {
+        let create = if plan.has_planned() { ", or add --create" } else { "" };
         let message = format!("group {name:?} does not exist; check its name{create}");
-        // With --create, an empty plan is refused for what it is.
-        if !(request.guards.create || matches!(group.copied, Some(Err(_)))) {
+        // Undoing the creation of a group that is gone already is no mistake.
+        if plan.has_planned() || plan.steps.is_empty() {
             return Some(Refusal::new(Reason::NoSuchGroup, message));
         }
     }
@@ -110,10 +110,6 @@ fn merged(request: &Request, group: &str, mut problems: Vec<Problem>) -> Vec<Ref
     problems.chunk_by(|a, b| a.reason == b.reason).map(refuse).collect()
 }
 
-fn planned(plan: &GroupPlan) -> impl Iterator<Item = &Step> {
-    plan.steps.iter().filter(|step| step.outcome == Outcome::Planned)
-}
-
 fn topics_of<'a>(steps: impl Iterator<Item = &'a Step>) -> BTreeSet<&'a Name> {
     steps.map(|step| &step.partition.topic).collect()
 }
@@ -121,21 +117,22 @@ fn topics_of<'a>(steps: impl Iterator<Item = &'a Step>) -> BTreeSet<&'a Name> {
 fn rights(facts: &Facts, group: &GroupFacts, plan: &GroupPlan) -> Option<Refusal> {
     let name = &group.name;
     let mut lacking = Vec::new();
-    let commits = planned(plan).any(|step| step.after.is_some());
+    let commits = plan.planned_steps().any(|step| step.after.is_some());
     if group.rights.lacks_read && (commits || !plan.evictions.is_empty()) {
         lacking.push(format!("Read on group {name:?}"));
     }
-    let deletes = plan.deletion.is_some() || planned(plan).any(|step| step.after.is_none());
+    let deletes = plan.deletion.is_some() || plan.planned_steps().any(|step| step.after.is_none());
     if group.rights.lacks_delete && deletes {
         lacking.push(format!("Delete on group {name:?}"));
     }
-    for topic in topics_of(planned(plan).filter(|_| plan.deletion.is_none())) {
+    for topic in topics_of(plan.planned_steps().filter(|_| plan.deletion.is_none())) {
         if matches!(facts.topics.get(topic), Some(Ok(known)) if known.rights.lacks_read) {
             lacking.push(format!("Read on topic {topic:?}"));
         }
     }
     (!lacking.is_empty()).then(|| {
-        let message = format!("this user lacks {}; grant it, or log in as another", some_of(lacking));
+        let message =
+            format!("this user lacks {}; grant it, or log in as another", some_of(lacking));
         Refusal::new(Reason::Denied, message)
     })
 }
@@ -146,8 +143,9 @@ fn part_of_share_topic(request: &Request, group: &GroupFacts, plan: &GroupPlan) 
     }
     let scope = &request.scope;
     let mut committed = group.commits.iter().flat_map(|commits| commits.keys());
-    let kept = committed
-        .find(|key| scope.has_topic(&key.topic) && !scope.has_partition(&key.topic, key.partition))?;
+    let kept = committed.find(|key| {
+        scope.has_topic(&key.topic) && !scope.has_partition(&key.topic, key.partition)
+    })?;
     let message = format!(
         "Kafka deletes a share group's offsets only by whole topic; give --topic {}",
         kept.topic
@@ -161,18 +159,8 @@ fn members(request: &Request, plan: &GroupPlan) -> Option<Refusal> {
         return unknown_instances(name, instance_ids, members);
     }
     let already_past = plan.steps.iter().any(|step| step.note == Some(Note::AlreadyPast));
-    if members.is_empty() || already_past || deletes_unread_topics(request, plan) {
-        return None;
-    }
-    let evict = match members.iter().any(|member| member.instance_id.is_some()) {
-        true => "; `laggard groups evict` removes static members that were stopped",
-        false => "",
-    };
-    let message = format!(
-        "group {name:?} has {}; stop them and retry, or add --wait-empty 5m and then stop them{evict}",
-        name_members(members)
-    );
-    Some(Refusal::new(Reason::HasMembers, message))
+    let in_the_way = !(members.is_empty() || already_past || deletes_unread_topics(request, plan));
+    in_the_way.then(|| Refusal::has_members(name, members))
 }
 
 /// Kafka lets a live group drop the offsets of topics that none of its members subscribes to.
@@ -196,7 +184,8 @@ fn unknown_instances(group: &str, instance_ids: &[Name], members: &[Member]) -> 
         false => format!("it has {}", quoted(&known)),
     };
     (!unknown.is_empty()).then(|| {
-        let message = format!("group {group:?} has no static member {}; {choice}", quoted(&unknown));
+        let message =
+            format!("group {group:?} has no static member {}; {choice}", quoted(&unknown));
         Refusal::new(Reason::NoSuchMember, message)
     })
 }

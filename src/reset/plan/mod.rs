@@ -7,6 +7,7 @@ mod select;
 mod steps;
 mod warnings;
 
+pub use guards::other_cluster;
 pub use refusal::{Reason, Refusal, name_members, some_of};
 pub use select::{selected_partitions, wanted_topics};
 
@@ -89,6 +90,21 @@ pub enum Outcome {
     Unconfirmed(Fault),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// A preview of something that would change.
+    Planned,
+    /// Everything is already as wanted.
+    Unchanged,
+    /// Nothing was written.
+    Refused,
+    /// Written and read back.
+    Applied,
+    /// Some of it was not written, or could not be confirmed.
+    Partial,
+}
+
 /// Offsets, not records: markers and compacted holes count too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Effect {
@@ -98,7 +114,8 @@ pub struct Effect {
 
 pub fn plan(request: &Request, facts: &Facts) -> Plan {
     let mut plan = Plan { cluster: facts.cluster.clone(), time: facts.time, ..Plan::default() };
-    if let Some(refusal) = guards::other_cluster(request, facts) {
+    if let Some(refusal) = request.target.listing().and_then(|it| other_cluster(it, &facts.cluster))
+    {
         plan.refusals.push(refusal);
         return plan;
     }
@@ -130,7 +147,7 @@ fn plan_group(
     };
     let (mut steps, problems) = steps::resolve(request, facts, group);
     if kind == Some(GroupKind::Share) {
-        steps::rewrite_share_starts(&request.target, &mut steps);
+        steps::adapt_to_share_group(&request.target, &mut steps);
     }
     let removed = steps.iter().filter(|step| step.before.is_some() && step.after.is_none());
     let emptied = group.commits.as_ref().is_ok_and(|all| all.len() == removed.count())
@@ -171,6 +188,25 @@ impl Plan {
         })
     }
 
+    pub fn status(&self) -> Status {
+        let failed = |it: &Outcome| {
+            matches!(it, Outcome::Rejected(_) | Outcome::Outrun | Outcome::Unconfirmed(_))
+        };
+        let planned = self.groups.iter().any(GroupPlan::has_planned);
+        let stopped = !self.refusals.is_empty() || self.outcomes().any(failed);
+        match (self.outcomes().any(Outcome::may_have_changed), stopped) {
+            (true, true) => Status::Partial,
+            (true, false) => Status::Applied,
+            (false, true) => Status::Refused,
+            (false, false) if planned => Status::Planned,
+            (false, false) => Status::Unchanged,
+        }
+    }
+
+    pub fn first_record_faults(&self) -> impl Iterator<Item = &Fault> {
+        self.steps().filter_map(|step| step.first_record.as_ref()?.as_ref().err())
+    }
+
     /// The refusals that stopping the group's consumers would not lift.
     pub fn lasting_refusals(&self) -> impl Iterator<Item = &Refusal> {
         self.refusals.iter().filter(|refusal| refusal.reason != Reason::HasMembers)
@@ -189,18 +225,35 @@ impl GroupPlan {
         steps.chain(&mut self.deletion).chain(evictions)
     }
 
+    pub fn planned_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.outcome == Outcome::Planned)
+    }
+
     pub fn has_planned(&self) -> bool {
         self.outcomes().any(|outcome| *outcome == Outcome::Planned)
     }
 
     /// Members turned the whole write away, so it can be planned afresh.
     pub fn was_outrun(&self) -> bool {
-        let touched = |it: &Outcome| matches!(it, Outcome::Applied | Outcome::Unconfirmed(_));
-        self.outcomes().any(|it| *it == Outcome::Outrun) && !self.outcomes().any(touched)
+        self.outcomes().any(|it| *it == Outcome::Outrun)
+            && !self.outcomes().any(Outcome::may_have_changed)
     }
 
     pub fn is_share(&self) -> bool {
         self.kind == Some(GroupKind::Share)
+    }
+}
+
+impl Outcome {
+    pub fn fault(&self) -> Option<&Fault> {
+        match self {
+            Self::Rejected(fault) | Self::Unconfirmed(fault) => Some(fault),
+            _ => None,
+        }
+    }
+
+    pub fn may_have_changed(&self) -> bool {
+        matches!(self, Self::Applied | Self::Unconfirmed(_))
     }
 }
 
@@ -213,13 +266,16 @@ impl Step {
         self.after.as_ref().map(|commit| commit.offset)
     }
 
-    /// Counts only what the log still holds. Zero where either side has no commit.
+    /// Counts only what the log still holds. `None` where either side has no commit, since
+    /// `auto.offset.reset` then decides.
+    pub fn known_effect(&self) -> Option<Effect> {
+        let log = self.log?;
+        let distance = log.nearest(self.target()?) - log.nearest(self.committed()?);
+        Some(Effect { replay: (-distance).max(0), skip: distance.max(0) })
+    }
+
     pub fn effect(&self) -> Effect {
-        let (Some(log), Some(from), Some(to)) = (self.log, self.committed(), self.target()) else {
-            return Effect::default();
-        };
-        let distance = log.nearest(to) - log.nearest(from);
-        Effect { replay: (-distance).max(0), skip: distance.max(0) }
+        self.known_effect().unwrap_or_default()
     }
 }
 

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::model::text::plural;
 use crate::model::{Fault, Member, Name};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,6 +55,27 @@ impl Refusal {
         Self { fault: Some(fault.clone()), ..Self::new(Reason::Unreadable, message) }
     }
 
+    pub fn has_members(group: &Name, members: &[Member]) -> Self {
+        let evict = match members.iter().any(|member| member.instance_id.is_some()) {
+            true => "; `laggard groups evict` removes static members that were stopped",
+            false => "",
+        };
+        let message = format!(
+            "group {group:?} has {}; stop them first, or give --wait-empty 5m and then stop \
+             them{evict}",
+            name_members(members)
+        );
+        Self::new(Reason::HasMembers, message).of(group)
+    }
+
+    pub fn outrun(group: &Name) -> Self {
+        let message = format!(
+            "a member joined group {group:?} just before the write; stop it and retry, or give \
+             --wait-empty 5m"
+        );
+        Self::new(Reason::HasMembers, message).of(group)
+    }
+
     #[must_use]
     pub fn of(self, group: &Name) -> Self {
         Self { group: Some(group.clone()), ..self }
@@ -74,9 +96,8 @@ pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
 /// `2 members: "billing-0" (static) at 10.0.0.4, "consumer-1-4f2a" at 10.0.0.5`.
 pub fn name_members(members: &[Member]) -> String {
     let name = |member: &Member| match &member.instance_id {
-        Some(instance) => format!("{instance:?} (static) at {}", member.host.escape_debug()),
-        None => format!("{:?} at {}", member.id, member.host.escape_debug()),
+        Some(instance) => format!("{instance:?} (static) at {}", member.host),
+        None => format!("{:?} at {}", member.id, member.host),
     };
-    let plural = if members.len() == 1 { "" } else { "s" };
-    format!("{} member{plural}: {}", members.len(), some_of(members.iter().map(name)))
+    format!("{}: {}", plural(members.len(), "member"), some_of(members.iter().map(name)))
 }

@@ -42,15 +42,15 @@ pub(super) fn resolve(
     (steps, problems)
 }
 
-/// A share group also remembers the records acknowledged beyond its start offset. Writing the
-/// same start again forgets them, so a reset is never a no-op there.
-pub(super) fn rewrite_share_starts(target: &Target, steps: &mut [Step]) {
-    if matches!(target, Target::Current) || matches!(target.origin(), Some(Origin::Undo(_))) {
-        return;
-    }
+/// A share group keeps no metadata. It does remember the records acknowledged beyond its start
+/// offset, and writing the same start again forgets them, so a reset is never a no-op there.
+pub(super) fn adapt_to_share_group(target: &Target, steps: &mut [Step]) {
+    let keeps =
+        matches!(target, Target::Current) || matches!(target.origin(), Some(Origin::Undo(_)));
     for step in steps {
-        let selected = step.outcome == Outcome::Unchanged && step.note != Some(Note::AlreadyPast);
-        if selected && step.after.is_some() {
+        let Some(after) = &mut step.after else { continue };
+        after.metadata.clear();
+        if step.outcome == Outcome::Unchanged && step.note != Some(Note::AlreadyPast) && !keeps {
             step.outcome = Outcome::Planned;
         }
     }
@@ -207,8 +207,9 @@ impl Resolver<'_> {
             return Some(problem(Reason::Interrupted, partition.to_string()));
         }
         let unreviewed = match self.target.origin() {
-            Some(Origin::Plan(_)) => listed
-                .is_some_and(|row| row.expected.is_none() || step.committed() < row.expected),
+            Some(Origin::Plan(_)) => {
+                listed.is_some_and(|row| row.expected.is_none() || step.committed() < row.expected)
+            }
             _ => matches!(self.target, Target::Time(_)),
         };
         let skips = unreviewed && step.effect().skip > 0 && !self.guards.allow_skip;

@@ -189,7 +189,8 @@ fn whatever_is_asked_an_accepted_plan_keeps_to_its_guards() {
     let mut random = fastrand::Rng::with_seed(3);
     for _ in 0..5000 {
         let commits = [(); 3].map(|()| (random.u8(..5) > 0).then(|| random.i64(0..130)));
-        let number = [random.i64(-130..130), i64::MAX, i64::MIN][random.usize(..12).saturating_sub(9)];
+        let number =
+            [random.i64(-130..130), i64::MAX, i64::MIN][random.usize(..12).saturating_sub(9)];
         let mut targets = vec![
             Target::Earliest,
             Target::Latest,
