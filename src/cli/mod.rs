@@ -90,7 +90,8 @@ enum Command {
 
 pub fn main() -> Exit {
     setup::complete_if_asked();
-    let Cli { command, output, replay, connection, ages } = Cli::parse();
+    let Cli { command, output, replay, connection, ages } =
+        ConnectionArgs::parse_within(|cli: &mut Cli| &mut cli.connection);
     let mut session = Session::new(connection, replay, ages.limits(), Output::new(output));
     let outcome =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {

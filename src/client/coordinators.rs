@@ -1,14 +1,16 @@
 //! Which broker coordinates a group, found without creating anything.
 
-use foldhash::HashMap;
-use futures_util::future::{join_all, try_join_all};
+use foldhash::{HashMap, HashSet};
+use futures_util::StreamExt;
+use futures_util::future::try_join_all;
+use futures_util::stream::FuturesUnordered;
 use tokio::time::Instant;
 
 use super::{Answer, Client, Connection, Route, Task, View, align};
 use crate::model::{BrokerId, Fault, FaultKind, Name, OFFSETS_TOPIC, Reading};
-use crate::wire::GroupBatch;
+use crate::wire::describe::{Classic, Describe};
 use crate::wire::find_coordinator::FindCoordinator;
-use crate::wire::list_groups::ListGroups;
+use crate::wire::{ErrorCode, GroupBatch};
 
 const FIND: Task = Task { action: "find the coordinator of", needs: "Describe" };
 
@@ -39,19 +41,9 @@ impl Client {
         if groups.is_empty() {
             return HashMap::default();
         }
-        // FindCoordinator would create the offsets topic. Services that only imitate Kafka have
-        // groups without that topic, so any broker is tried first, and then the lists decide.
-        if self.view().lacks_offsets_topic() {
-            let first_broker = self.view().brokers.keys().next().copied();
-            if let Some(broker) = first_broker.filter(|_| !afresh) {
-                self.learn_coordinators(groups.iter().map(|&group| (group.into(), broker)));
-                return HashMap::default();
-            }
-            match self.has_any_group(deadline).await {
-                Ok(true) => {}
-                Ok(false) => return groups.iter().map(|&g| (g, Fault::no_such_group(g))).collect(),
-                Err(fault) => return groups.iter().map(|&group| (group, fault.clone())).collect(),
-            }
+        // FindCoordinator creates the offsets topic if there is none.
+        if self.view().doubts_offsets_topic() {
+            return self.canvass(groups, afresh, deadline).await;
         }
         let answers = match self.ask_any(deadline, async |c| self.find(c, groups).await).await {
             Ok(answers) => answers,
@@ -90,18 +82,48 @@ impl Client {
         Ok(align(groups.iter().copied(), answers))
     }
 
-    async fn has_any_group(&self, deadline: Instant) -> Reading<bool> {
-        self.describe_topics(Some(&[OFFSETS_TOPIC]), false, deadline).await?;
-        if !self.view().lacks_offsets_topic() {
-            return Ok(true);
+    /// Asks every broker about the groups, and takes the one that does not disown each.
+    async fn canvass<'a>(
+        &self,
+        groups: &[&'a str],
+        afresh: bool,
+        deadline: Instant,
+    ) -> HashMap<&'a str, Fault> {
+        let brokers = self.brokers();
+        if let ([(only, _)], false) = (&brokers[..], afresh) {
+            self.learn_coordinators(groups.iter().map(|&group| (group.into(), *only)));
+            return HashMap::default();
         }
-        let lists_some = async |connection: &Connection| {
-            Ok(connection.send(&ListGroups).await?.decode()?.is_ok_and(|groups| !groups.is_empty()))
+        let claims = async |connection: &Connection| {
+            let reply = connection.send(&Describe::<Classic>::new(groups, false)).await?;
+            let disowning = [ErrorCode::NOT_COORDINATOR, ErrorCode::COORDINATOR_NOT_AVAILABLE];
+            let claimed =
+                reply.decode()?.into_iter().filter(|group| !disowning.contains(&group.error));
+            Ok(claimed.map(|group| Name::from(group.name)).collect::<Vec<_>>())
         };
-        let asked =
-            self.brokers().into_iter().map(|(id, _)| self.on_broker(id, deadline, lists_some));
-        let answers: Reading<Vec<bool>> = join_all(asked).await.into_iter().collect();
-        Ok(answers?.contains(&true))
+        let ask = async |id: BrokerId| (id, self.on_broker(id, deadline, claims).await);
+        let mut replies: FuturesUnordered<_> = brokers.iter().map(|&(id, _)| ask(id)).collect();
+        let (mut unclaimed, mut silence): (HashSet<_>, _) =
+            (groups.iter().copied().collect(), None);
+        while !unclaimed.is_empty()
+            && let Some((broker, reply)) = replies.next().await
+        {
+            let claimed = reply.map_err(|fault| silence = Some(fault)).unwrap_or_default();
+            let claimed = claimed.into_iter().filter(|group| unclaimed.remove(&**group));
+            self.learn_coordinators(claimed.map(|group| (group, broker)));
+        }
+        if unclaimed.is_empty() {
+            return HashMap::default();
+        }
+        // Only a cluster that still has no offsets topic is sure to have no such group.
+        let topic = self.topics(&[OFFSETS_TOPIC], false, deadline).await.remove(0);
+        let is_unused = topic.is_err_and(|fault| fault.kind() == FaultKind::NotFound);
+        let fault = |group| match &silence {
+            Some(fault) => fault.clone(),
+            None if is_unused => Fault::no_such_group(group),
+            None => FIND.fault(Route::Coordinator(group), ErrorCode::COORDINATOR_NOT_AVAILABLE),
+        };
+        unclaimed.into_iter().map(|group| (group, fault(group))).collect()
     }
 }
 
@@ -122,8 +144,11 @@ impl View {
         self.coordinators.get(group).copied().ok_or_else(unknown)
     }
 
-    fn lacks_offsets_topic(&self) -> bool {
-        let missing = self.topic(OFFSETS_TOPIC).is_err_and(|f| f.kind() == FaultKind::NotFound);
-        missing && !self.may_create_offsets_topic
+    /// A large cluster that hides the topic is taken to have it, since a canvass would connect
+    /// to every broker.
+    fn doubts_offsets_topic(&self) -> bool {
+        let is_small = self.brokers.len() <= super::MAX_SPECULATIVE_CONNECTIONS;
+        let in_doubt = |fault: Fault| fault.kind() == FaultKind::NotFound || is_small;
+        !self.may_create_offsets_topic && self.topic(OFFSETS_TOPIC).is_err_and(in_doubt)
     }
 }

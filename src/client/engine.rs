@@ -228,7 +228,10 @@ impl Client {
         ask: impl AsyncFnOnce(&Connection) -> Reading<T>,
     ) -> Reading<T> {
         let outcome = self.on_address(&self.address(broker)?, deadline, ask).await;
-        let outcome = outcome.map_err(|f| f.reworded(format!("broker {broker}: {f}")).at(broker));
+        let outcome = outcome.map_err(|fault| {
+            let fault = self.with_route_advice(fault, broker);
+            fault.reworded(format!("broker {broker}: {fault}")).at(broker)
+        });
         match &outcome {
             Err(fault) if fault.kind() == FaultKind::Unsupported => None,
             Err(fault) => self.view().broker_faults.insert(broker, fault.clone()),

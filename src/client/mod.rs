@@ -163,7 +163,8 @@ impl Client {
 
     fn silence(&self, address: &Address) -> Fault {
         let timeout = humantime::format_duration(self.0.settings.timeout);
-        let message = format!("{address} did not answer in time (--timeout is {timeout})");
+        let stage = self.stuck_in(address);
+        let message = format!("{address} did not answer in time (--timeout is {timeout}){stage}");
         Fault::new(FaultKind::TimedOut, message)
     }
 

@@ -1,7 +1,5 @@
 //! The one sampler behind every command and the TUI.
 
-use std::time::Duration;
-
 use tokio::time::Instant;
 
 use super::log::{AgeLimits, AgeReader, Depth, PastReader};
@@ -10,9 +8,6 @@ use super::{Clock, now, share_of};
 use crate::client::Client;
 use crate::config::Settings;
 use crate::model::{Isolation, Scope, Snapshot};
-
-/// Reading a whole offsets log takes many fetches, each bounded by the client's timeout.
-const WHOLE_LOG_TIME: Duration = Duration::from_secs(600);
 
 /// What a sample holds besides members, commits and the bounds of logs.
 #[derive(Clone, Debug, Default)]
@@ -95,9 +90,7 @@ impl Sampler {
                 .await;
         }
         if wants.pasts {
-            let whole_log = || Instant::now() + WHOLE_LOG_TIME;
-            let deadline = wants.depth.reach.map_or_else(whole_log, |_| share_of(deadline, 0.7));
-            self.pasts.read(client, snapshot, deadline).await;
+            self.pasts.read(client, snapshot, share_of(deadline, 0.7)).await;
         }
     }
 }
