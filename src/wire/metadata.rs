@@ -97,6 +97,14 @@ impl Operations {
         self.0 & (1 << 3) != 0
     }
 
+    pub fn may_describe(self) -> bool {
+        self.0 & (1 << 8) != 0
+    }
+
+    pub fn may_describe_configs(self) -> bool {
+        self.0 & (1 << 10) != 0
+    }
+
     pub fn may_delete(self) -> bool {
         self.0 & (1 << 6) != 0
     }

@@ -9,6 +9,7 @@ mod tests;
 pub mod api_versions;
 pub mod consumer_protocol;
 pub mod describe;
+pub mod describe_cluster;
 pub mod find_coordinator;
 pub mod inspect;
 pub mod list_groups;
