@@ -61,6 +61,8 @@ pub struct Call {
     pub version: i16,
     pub broker: BrokerId,
     pub client_id: String,
+    /// The client library, once it has named itself on this connection.
+    pub software: String,
 }
 
 type Hook = Box<dyn FnMut(&Call, &mut Scenario) + Send>;

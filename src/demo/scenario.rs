@@ -13,7 +13,7 @@ use super::offsets_log::{self, OffsetsLog};
 use super::topic::{Partition, Topic};
 use super::trouble::{Trouble, Troubles};
 use super::versions::{self, Release};
-use crate::model::{Address, BrokerId, EpochMs, OFFSETS_TOPIC, Offset};
+use crate::model::{Address, BrokerId, Cluster, EpochMs, OFFSETS_TOPIC, Offset};
 
 #[derive(Clone, Debug)]
 pub struct Scenario {
@@ -56,7 +56,7 @@ impl Scenario {
         let broker =
             |id| Broker { id, listens: listens.clone(), advertises: None, registered: true };
         let scenario = Self {
-            cluster_id: "simulated-cluster".to_owned(),
+            cluster_id: format!("{}cluster", Cluster::SIMULATED_ID_PREFIX),
             brokers: (1..).take(brokers).map(broker).collect(),
             topics: BTreeMap::new(),
             groups: BTreeMap::new(),

@@ -5,8 +5,8 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use bytes::{BufMut, Bytes, BytesMut};
-use kafka_protocol::messages::{ApiKey, ResponseHeader};
-use kafka_protocol::protocol::{Encodable, decode_request_header_from_buffer};
+use kafka_protocol::messages::{ApiKey, ApiVersionsRequest, ResponseHeader};
+use kafka_protocol::protocol::{Decodable, Encodable, decode_request_header_from_buffer};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::net::{TcpListener, TcpStream};
@@ -57,9 +57,10 @@ async fn serve(socket: TcpStream, broker: BrokerId, state: Shared) -> Option<()>
     // Requests are read ahead, so that latency counts from when each one arrived.
     let (arrivals, mut queue) = mpsc::channel(64);
     let answering = async {
+        let mut software = String::new();
         loop {
             let (arrived, frame) = queue.recv().await?;
-            answer(frame, arrived, broker, &state, &mut writer).await?;
+            answer(frame, arrived, broker, &mut software, &state, &mut writer).await?;
         }
     };
     tokio::select! {
@@ -87,16 +88,20 @@ async fn answer(
     mut frame: Bytes,
     arrived: Instant,
     broker: BrokerId,
+    software: &mut String,
     state: &Shared,
     writer: &mut OwnedWriteHalf,
 ) -> Option<()> {
     let header = decode_request_header_from_buffer(&mut frame).ok()?;
-    let call = Call {
-        api: ApiKey::try_from(header.request_api_key).ok()?,
-        version: header.request_api_version,
-        broker,
-        client_id: header.client_id.as_deref().unwrap_or_default().to_owned(),
-    };
+    let (api, version) =
+        (ApiKey::try_from(header.request_api_key).ok()?, header.request_api_version);
+    if api == ApiKey::ApiVersions
+        && let Ok(request) = ApiVersionsRequest::decode(&mut frame.clone(), version)
+    {
+        *software = request.client_software_name.to_string();
+    }
+    let client_id = header.client_id.as_deref().unwrap_or_default().to_owned();
+    let call = Call { api, version, broker, client_id, software: software.clone() };
     let (latency, effect) = state.lock().admit(&call);
     if let Some(latency) = latency {
         sleep_until(arrived + latency).await;

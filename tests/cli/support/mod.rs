@@ -7,11 +7,13 @@
 //! sim.run("lag --timeout 1s").exits(3).remarks("broker 2");
 //! ```
 
+mod document;
 mod process;
 
 use std::ops::Deref;
 use std::process::Command;
 
+pub use document::{column, group, items};
 pub use laggard::demo::{
     ApiKey, Commit, Demo, Effect, Flow, Group, Member, Release, ResponseError, Scenario, Shape,
     Topic, Transaction, Trouble,
@@ -61,4 +63,14 @@ impl Deref for Sim {
     fn deref(&self) -> &Demo {
         &self.demo
     }
+}
+
+/// Runs `check` on every case at once, for cases that spend their time waiting.
+pub fn side_by_side<T: Send>(cases: impl IntoIterator<Item = T>, check: impl Fn(T) + Sync) {
+    std::thread::scope(|scope| {
+        let check = &check;
+        for case in cases {
+            scope.spawn(move || check(case));
+        }
+    });
 }
