@@ -242,7 +242,7 @@ fn summary(snapshot: &Snapshot, group: &Group) -> Vec<(&'static str, String)> {
     lines
 }
 
-/// `120 over 12 partitions; oldest record 3m; left out: 1 no_commit`.
+/// `120 over 12 partitions; oldest record 3m; 1 no_commit`.
 pub fn lag_in_words(total: &Total) -> String {
     let mut words = match (total.lag(), total.is_complete()) {
         (Some(lag), whole) => {
@@ -252,7 +252,7 @@ pub fn lag_in_words(total: &Total) -> String {
                 plural(total.counted, "partition")
             )
         }
-        (None, true) => "none measurable".to_owned(),
+        (None, true) => "-".to_owned(),
         (None, false) => "unknown".to_owned(),
     };
     if let Some(age) = total.age().filter(|age| age.ms > 0) {
@@ -264,7 +264,7 @@ pub fn lag_in_words(total: &Total) -> String {
     }
     match columns::left_out(total).as_str() {
         "" => words,
-        left_out => format!("{words}; left out: {left_out}"),
+        left_out => format!("{words}; {left_out}"),
     }
 }
 

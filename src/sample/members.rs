@@ -157,9 +157,8 @@ pub fn member(
     };
     let names = |topics: &[&str]| topics.iter().map(|&topic| Name::from(topic)).collect();
     let undecodable = |what: &str, error: DecodeError| {
-        let id = described.id;
-        let message =
-            format!("cannot decode the {what} of member {id:?} in group {group:?}: {error}");
+        // With no member id, so that a thousand broken members fold into one fault.
+        let message = format!("cannot decode a member's {what} in group {group:?}: {error}");
         Some(Fault::new(FaultKind::Malformed, message))
     };
     match described.work {

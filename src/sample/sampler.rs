@@ -1,9 +1,11 @@
 //! The one sampler behind every command and the TUI.
 
+use futures_util::future::{OptionFuture, join};
 use tokio::time::Instant;
 
 use super::log::{AgeLimits, AgeReader, Depth, PastReader};
 use super::round::{Known, Round};
+use super::throttling::{ThrottlingOptions, ThrottlingReader};
 use super::{Clock, now, share_of};
 use crate::client::Client;
 use crate::config::Settings;
@@ -21,6 +23,7 @@ pub struct Wants {
     pub pasts: bool,
     pub depth: Depth,
     pub surroundings: bool,
+    pub throttling: Option<ThrottlingOptions>,
 }
 
 pub struct Sampler {
@@ -31,12 +34,14 @@ pub struct Sampler {
     known: Known,
     ages: AgeReader,
     pasts: PastReader,
+    throttling: Option<ThrottlingReader>,
 }
 
 impl Wants {
     /// What `diagnose` and `top` use, and so what a recording holds.
-    pub fn everything(_: &Settings) -> Self {
-        Self { stable_end: true, ages: true, pasts: true, surroundings: true, ..Self::default() }
+    pub fn everything(settings: &Settings) -> Self {
+        let throttling = Some(ThrottlingOptions::of(settings));
+        Self { stable_end: true, ages: true, pasts: true, surroundings: true, throttling, ..Self::default() }
     }
 
     fn has_extras(&self) -> bool {
@@ -53,13 +58,14 @@ impl Sampler {
             known: Known::default(),
             ages: AgeReader::new(wants.age_limits),
             pasts: PastReader::new(wants.depth),
+            throttling: wants.throttling.clone().map(ThrottlingReader::new),
             wants,
         }
     }
 
     /// Never fails, and ends within the client's timeout: what went wrong is in the snapshot.
     pub async fn sample(&mut self) -> Snapshot {
-        let Self { client, scope, wants, clock, known, .. } = self;
+        let Self { client, scope, wants, clock, known, throttling, .. } = self;
         let deadline = client.deadline();
         let round = Round {
             client,
@@ -71,8 +77,10 @@ impl Sampler {
             clock: *clock,
             deadline: share_of(deadline, if wants.has_extras() { 0.8 } else { 1.0 }),
         };
-        let mut snapshot = round.run(known).await;
-        (snapshot.time, snapshot.clock) = (now(), clock.now());
+        let facts = async { (round.run(known).await, now(), clock.now()) };
+        let throttling = throttling.as_mut().map(|reader| reader.sample(client, share_of(deadline, 0.5)));
+        let ((snapshot, time, clock), throttling) = join(facts, OptionFuture::from(throttling)).await;
+        let mut snapshot = Snapshot { time, clock, throttling, ..snapshot };
         snapshot.isolation = wants.isolation;
         snapshot.cluster = client.cluster();
         if client.is_discovered() {

@@ -1,5 +1,7 @@
 //! Makes a recorded sample what a live one would have been for the same scope and wants.
 
+use std::sync::Arc;
+
 use crate::model::{Fault, FaultKind, Scope, Snapshot};
 use crate::sample::Wants;
 use crate::sample::groups::unread;
@@ -12,6 +14,12 @@ pub(super) fn narrow(mut snapshot: Snapshot, scope: &Scope, wants: &Wants) -> Sn
     snapshot.isolation = wants.isolation;
     snapshot.groups.retain(|group| scope.has_group(&group.name));
     snapshot.pasts.retain(|group, _| wants.pasts && scope.has_group(group));
+    snapshot.throttling.take_if(|_| wants.throttling.is_none());
+    if let (Some(recorded), Some(named)) = (&mut snapshot.throttling, &wants.throttling) {
+        let recorded = Arc::make_mut(recorded);
+        recorded.user = named.user.clone().or(recorded.user.take());
+        recorded.client_ids.clone_from(&named.client_ids);
+    }
     for name in &scope.groups {
         if let Err(place) = snapshot.groups.binary_search_by(|group| group.name.cmp(name)) {
             let group = unread(&Candidate::new(name.clone(), None), absent("group", name));
