@@ -41,7 +41,14 @@ impl Wants {
     /// What `diagnose` and `top` use, and so what a recording holds.
     pub fn everything(settings: &Settings) -> Self {
         let throttling = Some(ThrottlingOptions::of(settings));
-        Self { stable_end: true, ages: true, pasts: true, surroundings: true, throttling, ..Self::default() }
+        Self {
+            stable_end: true,
+            ages: true,
+            pasts: true,
+            surroundings: true,
+            throttling,
+            ..Self::default()
+        }
     }
 
     fn has_extras(&self) -> bool {
@@ -78,8 +85,10 @@ impl Sampler {
             deadline: share_of(deadline, if wants.has_extras() { 0.8 } else { 1.0 }),
         };
         let facts = async { (round.run(known).await, now(), clock.now()) };
-        let throttling = throttling.as_mut().map(|reader| reader.sample(client, share_of(deadline, 0.5)));
-        let ((snapshot, time, clock), throttling) = join(facts, OptionFuture::from(throttling)).await;
+        let throttling =
+            throttling.as_mut().map(|reader| reader.sample(client, share_of(deadline, 0.5)));
+        let ((snapshot, time, clock), throttling) =
+            join(facts, OptionFuture::from(throttling)).await;
         let mut snapshot = Snapshot { time, clock, throttling, ..snapshot };
         snapshot.isolation = wants.isolation;
         snapshot.cluster = client.cluster();
