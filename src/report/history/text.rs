@@ -242,13 +242,9 @@ fn coverage(report: &Report<'_>) -> String {
     match (past.cut, first) {
         _ if covers_since => "whole".to_owned(),
         (None, _) | (_, Some(1)) => "whole, from the group's first record".to_owned(),
-        (Some(Cut::Compaction), Some(first))
-            if past.whole_since.is_none_or(|t| past.generations[0].time < t) =>
-        {
-            format!(
-                "whole from {} {first}; compaction has removed earlier ones",
-                number_title(report).to_lowercase()
-            )
+        (Some(Cut::Compaction), Some(first)) => {
+            let number = number_title(report).to_lowercase();
+            format!("whole from {number} {first}; compaction has removed any earlier ones")
         }
         (Some(Cut::Compaction), _) => format!("{from}; compaction has thinned the log before that"),
         (Some(Cut::Budget), _) => format!("{from}; the budget ended there (see --budget)"),

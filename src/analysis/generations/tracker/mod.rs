@@ -181,8 +181,10 @@ impl Tracker {
     fn compare(&mut self, time: EpochMs, group: &Group) -> Option<Event> {
         let deleted = group.is_missing();
         let membership = group.membership.as_ref().ok();
-        if deleted {
-            self.members.as_ref().filter(|known| self.generation.is_some() || !known.is_empty())?;
+        if deleted && self.generation.is_none() && self.members.as_ref().is_none_or(Vec::is_empty) {
+            // Whoever is seen next has joined since.
+            self.remember(Vec::new());
+            return None;
         } else if is_between_generations(membership?) {
             self.unsettled = true;
             return None;
@@ -193,7 +195,10 @@ impl Tracker {
         let change = self.change_to(&members);
         let generation = if deleted { None } else { self.bound(group.generation, &change) };
         let is_first = self.members.is_none();
-        if !is_first && change.is_empty() && number(generation) == number(self.generation) {
+        if (!is_first || members.is_empty())
+            && change.is_empty()
+            && number(generation) == number(self.generation)
+        {
             self.remember(members);
             return None;
         }
