@@ -52,7 +52,7 @@ pub struct SeekArgs {
     /// Show keys and values too
     #[arg(long)]
     show_records: bool,
-    /// Move to this offset, or to the first record at or after this date and time
+    /// Move to this offset, or to the first record at or after this time; up to 12 digits is an offset
     #[arg(long, value_name = "OFFSET|TIME", value_parser = offset_or_time, help_heading = "Target")]
     to: Option<Target>,
     /// Move just past this offset, unless the group is already beyond it; safe to repeat
@@ -266,7 +266,10 @@ fn one_partition(text: &str) -> Result<TopicPartition, String> {
     }
 }
 
-/// A bare number is an offset, since a large log has offsets as long as epoch seconds.
+/// A large log has offsets as long as epoch seconds, but none as long as epoch milliseconds.
 fn offset_or_time(text: &str) -> Result<Target, String> {
-    text.trim().parse().map(Target::Offset).or_else(|_| parse_instant(text).map(Target::Time))
+    match text.trim().parse() {
+        Ok(offset @ ..1_000_000_000_000) => Ok(Target::Offset(offset)),
+        _ => parse_instant(text).map(Target::Time),
+    }
 }

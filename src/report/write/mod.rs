@@ -160,7 +160,7 @@ impl<'a> Report<'a> {
     }
 }
 
-fn first_record(step: &Step) -> Cell<'static> {
+pub fn first_record(step: &Step) -> Cell<'static> {
     match &step.first_record {
         Some(Ok(Some(first))) => Cell::text(instant(first.timestamp)),
         Some(Ok(None)) => Cell::missing("none yet"),

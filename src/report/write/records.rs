@@ -156,7 +156,7 @@ impl Window {
     }
 }
 
-fn kind(kind: RecordKind) -> &'static str {
+pub fn kind(kind: RecordKind) -> &'static str {
     match kind {
         RecordKind::Data => "record",
         RecordKind::Aborted => "aborted",

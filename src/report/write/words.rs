@@ -11,6 +11,9 @@ pub fn effect(step: &Step) -> String {
         (None, ..) => "first commit".into(),
         (.., Effect { replay: replay @ 1.., .. }) => format!("replay {replay}"),
         (.., Effect { skip: skip @ 1.., .. }) => format!("SKIP {skip}"),
+        (Some(before), Some(after), _) if before.offset < after.offset => {
+            format!("drop {} expired", after.offset - before.offset)
+        }
         _ => "same records".into(),
     }
 }
@@ -34,20 +37,20 @@ pub fn summary(plan: &Plan) -> Option<String> {
     let changes = |it: &&Step| !matches!(it.outcome, Outcome::Unchanged | Outcome::Left);
     let changing: Vec<_> = plan.steps().filter(changes).collect();
     let mut parts = Vec::new();
-    let mut count = |count: usize, noun: &str, what: &str| {
-        parts.extend((count > 0).then(|| format!("{} {what}", plural(count, noun))));
+    let mut count = |count: usize, noun: &str, verb: &str| {
+        parts.extend((count > 0).then(|| format!("{verb} {}", plural(count, noun))));
     };
     let groups = |picked: fn(&&GroupPlan) -> bool| plan.groups.iter().filter(picked).count();
-    count(groups(|it| it.deletion.is_some()), "group", "to delete");
+    count(groups(|it| it.deletion.is_some()), "group", "delete");
     count(
         groups(|it| it.missing && it.steps.iter().any(|it| it.after.is_some())),
         "group",
-        "to create",
+        "create",
     );
-    count(plan.groups.iter().map(|it| it.evictions.len()).sum(), "member", "to evict");
-    count(changing.iter().filter(|it| it.after.is_none()).count(), "commit", "to delete");
-    count(changing.iter().filter(|it| it.before.is_none()).count(), "first commit", "to make");
-    count(plan.steps().count() - changing.len(), "partition", "as before");
+    count(plan.groups.iter().map(|it| it.evictions.len()).sum(), "member", "evict");
+    count(changing.iter().filter(|it| it.after.is_none()).count(), "commit", "delete");
+    count(changing.iter().filter(|it| it.before.is_none()).count(), "first commit", "make");
+    count(plan.steps().count() - changing.len(), "partition", "leave");
     let moving = changing.iter().filter(|step| step.known_effect().is_some()).count();
     if moving > 0 {
         let (moving, Effect { replay, skip }) = (plural(moving, "partition"), plan.effect());
