@@ -169,6 +169,11 @@ impl fmt::Display for FindingId {
 }
 
 impl Health {
+    /// Nothing is wrong, as far as is known yet.
+    pub fn is_fine(self) -> bool {
+        self > Self::Unknown
+    }
+
     pub fn label(self) -> &'static str {
         match self {
             Self::DataLoss => "DATA LOSS",

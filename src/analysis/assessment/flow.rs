@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::{LEAST_WATCH_MS, RowAssessment};
 use crate::analysis::history::{RowTrack, per_second};
+use crate::analysis::lag::Lag;
 use crate::model::{ClockMs, Offset};
 
 /// Rates and trends look back this far, or to the mark before that.
@@ -108,7 +110,9 @@ impl Flow {
         }
         let noise = noise(rate_in.unwrap_or(0.0), sample_gap_ms);
         let is_small = |lag: i64| lag as f64 <= noise;
-        let keeps_up = !now.waiting || (is_small(last.lag) && last.offset > first.offset);
+        let keeps_up = track.wait().is_none_or(|wait| {
+            is_small(last.lag) && wait.seen_to_begin && last.clock - wait.since < LEAST_WATCH_MS
+        });
         let span = last.clock - first.clock;
         if keeps_up {
             flow.catch_up = CatchUp::Done;
@@ -188,8 +192,7 @@ impl Sum {
 }
 
 impl FlowSum {
-    pub fn add(&mut self, row: &super::RowAssessment) {
-        use crate::analysis::lag::Lag;
+    pub fn add(&mut self, row: &RowAssessment) {
         let flow = &row.flow;
         match row.lag {
             _ if row.abandoned => {}

@@ -44,6 +44,8 @@ pub struct GroupAssessment {
     pub findings: Vec<Finding>,
     pub undecided: Vec<(FindingId, Doubt)>,
     pub health: Health,
+    /// It has had no members and no commits for a day, so a view of many groups folds it away.
+    pub long_abandoned: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -136,6 +138,7 @@ impl GroupAssessment {
             findings: Vec::new(),
             undecided: Vec::new(),
             health: Health::Watching,
+            long_abandoned: false,
         }
     }
 
@@ -146,12 +149,17 @@ impl GroupAssessment {
     /// Sorts the groups that most need a look first.
     pub fn rank(&self) -> impl Ord + use<> {
         let alarm = self.severity().filter(|&severity| severity > Severity::Info);
-        (Reverse(alarm), self.health, Reverse(self.total.age()), Reverse(self.total.lag()))
+        let size = (self.total.age().map(|age| age.ms / 1000), self.total.lag());
+        (self.long_abandoned, Reverse(alarm), self.health, Reverse(size))
     }
 
-    /// The word for the findings and doubts that the rules have left.
-    pub(super) fn sum_up(&self, group: &Group, track: &GroupTrack) -> Health {
-        match self.findings.first() {
+    /// Draws the conclusions from the findings and doubts that the rules have left.
+    pub(super) fn sum_up(&mut self, group: &Group, track: &GroupTrack) {
+        // Other partitions may be draining, but a stuck one never will.
+        if self.findings.iter().any(|finding| finding.id.health() == Health::Stalled) {
+            self.flow.catch_up = CatchUp::Never;
+        }
+        self.health = match self.findings.first() {
             Some(worst) if worst.severity > Severity::Info => worst.id.health(),
             _ if !self.total.is_complete() => Health::Unknown,
             _ if self.flow.trend == Trend::Falling => Health::CatchingUp,
@@ -162,7 +170,7 @@ impl GroupAssessment {
                 Health::Idle
             }
             _ => Health::Ok,
-        }
+        };
     }
 }
 
@@ -191,7 +199,7 @@ impl RowAssessment {
             return it;
         }
         let stood_ms = seen.clock.saturating_sub(track.standing_since());
-        it.stood_ms = Some(stood_ms);
+        it.stood_ms = seen.commit.map(|_| stood_ms);
         it.blocked = habit.blocked(track, it.backlog_ms());
         let Some(lag) = it.lag.value() else { return it };
         let gap = history.sample_gap_ms();

@@ -80,14 +80,9 @@ impl Bounds {
     }
 }
 
-/// The last stable offset, if an open transaction keeps it below the end.
-fn held_at(log: &Log, end: Offset) -> Option<Offset> {
-    log.stable_end.as_ref()?.as_ref().ok().copied().filter(|&stable| stable < end)
-}
-
 impl LogTrack {
     fn new(log: &Log, last: Bounds) -> Self {
-        let held = held_at(log, last.end).map(|stable| (stable, last.clock));
+        let held = log.held_at().map(|stable| (stable, last.clock));
         Self { anchors: [last; 4], last, is_current: true, restarted: false, written: 0, held }
     }
 
@@ -100,7 +95,8 @@ impl LogTrack {
             self.anchors.rotate_left(1);
             self.anchors[3] = now;
         }
-        self.held = held_at(log, now.end)
+        self.held = log
+            .held_at()
             .map(|stable| self.held.filter(|held| held.0 == stable).unwrap_or((stable, now.clock)));
         self.written = now.end.saturating_sub(self.last.end);
         (self.last, self.is_current, self.restarted) = (now, true, false);

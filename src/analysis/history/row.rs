@@ -54,6 +54,7 @@ pub struct RowTrack {
     pub(super) column: Option<u32>,
     /// When the present series began.
     pub(super) born: ClockMs,
+    origin: Option<(ClockMs, Offset)>,
     sighting: Option<Sighting>,
     in_gap: bool,
     moved_at: Option<ClockMs>,
@@ -128,6 +129,7 @@ impl RowTrack {
         if self.sighting.is_none() {
             self.born = now.clock;
         }
+        self.origin = self.origin.or(now.commit.map(|commit| (now.clock, commit)));
         let begun = Wait {
             since: now.clock,
             lag_then: now.lag.unwrap_or(0),
@@ -163,7 +165,8 @@ impl RowTrack {
         let Some(now) = self.sighting.filter(|_| self.moved_at.is_none()) else { return };
         let to_clock = |time: i64| time.saturating_sub(epoch).min(self.born);
         let Some(commits) = past.commits_of(topic, self.key.1) else {
-            self.recalled_since = past.whole_since.filter(|&time| time > 0).map(to_clock);
+            self.recalled_since =
+                past.whole_since.filter(|&time| time > 0 || now.commit.is_none()).map(to_clock);
             return;
         };
         let recent = &commits.commits[commits.commits.len().saturating_sub(5)..];
@@ -186,6 +189,11 @@ impl RowTrack {
     /// The latest sample that could read the row.
     pub fn sighting(&self) -> Option<Sighting> {
         self.sighting
+    }
+
+    /// The first commit of the present series, fresh or not, and when it was seen.
+    pub fn origin(&self) -> Option<(ClockMs, Offset)> {
+        self.origin
     }
 
     /// Oldest first. Offsets never fall, since a rewind begins a new series.

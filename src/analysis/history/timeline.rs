@@ -171,11 +171,10 @@ impl Timeline {
                 if let (Ok(Some(offset)), None, true) = (&row.commit, &row.waiting, self.ages) {
                     let written = ends.partition_point(|end| end <= offset);
                     let timestamp = BEGAN + (written as i64 + 1) * 1000;
-                    let offset = *offset;
                     row.waiting = Some(Arc::new(if written == ends.len() {
                         Waiting::Drained
                     } else {
-                        Waiting::Record { offset, timestamp, exact: true, bytes_per_offset: 100.0 }
+                        Waiting::record(*offset, timestamp, true, 100.0)
                     }));
                 }
             }

@@ -1,0 +1,276 @@
+//! What a rule is given: one group, its history, and what earlier rules have found.
+
+use super::broker::Suspects;
+use super::growth::Growth;
+use crate::analysis::assessment::{
+    Assessment, Blocked, CatchUp, Doubt, Finding, FindingId, GroupAssessment, RowAssessment,
+    Severity, Subject, Verdict,
+};
+use crate::analysis::history::{GroupTrack, History, RowTrack};
+use crate::analysis::quotas::{Quotas, Usage};
+use crate::model::surroundings::Surroundings;
+use crate::model::text::group_argument;
+use crate::model::waiting::Waiting;
+use crate::model::{BrokerId, Group, GroupState, Log, Member, Name, Row, Snapshot, TopicPartition};
+
+/// Without reading the log, a tail this long is taken to hold more than markers and aborts.
+const SURELY_RECORDS: i64 = 10_000;
+
+pub(super) struct Case<'a> {
+    /// The rule that is running.
+    pub id: FindingId,
+    pub history: &'a History,
+    pub assessment: &'a Assessment,
+    pub snapshot: &'a Snapshot,
+    pub group: &'a Group,
+    pub track: &'a GroupTrack,
+    pub measured: &'a GroupAssessment,
+    pub suspects: &'a Suspects,
+    pub usages: &'a [Usage],
+    pub growth: Option<Growth>,
+    pub findings: Vec<Finding>,
+    /// By row: an earlier rule accounts for its lag.
+    explained: &'a mut Vec<bool>,
+    unexplained: usize,
+}
+
+/// One row, with all that is known of it.
+#[derive(Clone, Copy)]
+pub(super) struct Part<'a> {
+    pub index: usize,
+    pub row: &'a Row,
+    pub track: &'a RowTrack,
+    pub measured: &'a RowAssessment,
+    snapshot: &'a Snapshot,
+}
+
+impl<'a> Case<'a> {
+    pub fn open(
+        history: &'a History,
+        assessment: &'a Assessment,
+        index: usize,
+        suspects: &'a Suspects,
+        quotas: &'a Quotas,
+        explained: &'a mut Vec<bool>,
+    ) -> Self {
+        let (snapshot, measured) = (&*assessment.snapshot, &assessment.groups[index]);
+        let (group, track) = (&snapshot.groups[index], &history.tracks()[index]);
+        explained.clear();
+        explained.resize(group.rows.len(), false);
+        Self {
+            id: FindingId::Vanished,
+            growth: Growth::of(track, measured, history.sample_gap_ms()),
+            usages: quotas.of_group(index),
+            findings: Vec::new(),
+            unexplained: explained.len(),
+            history,
+            assessment,
+            snapshot,
+            group,
+            track,
+            measured,
+            suspects,
+            explained,
+        }
+    }
+
+    pub fn part(&self, index: usize) -> Part<'a> {
+        let (row, measured) = (&self.group.rows[index], &self.measured.rows[index]);
+        Part { index, row, track: &self.track.rows()[index], measured, snapshot: self.snapshot }
+    }
+
+    /// Every row but those on topics that the group has left.
+    pub fn parts(&self) -> impl Iterator<Item = Part<'a>> + Clone + use<'a> {
+        let snapshot = self.snapshot;
+        let rows = self.group.rows.iter().zip(self.track.rows()).zip(&self.measured.rows);
+        let parts = rows.enumerate().map(move |(index, ((row, track), measured))| Part {
+            index,
+            row,
+            track,
+            measured,
+            snapshot,
+        });
+        parts.filter(|part| !part.measured.abandoned)
+    }
+
+    /// The rows whose lag no earlier rule accounts for.
+    pub fn unexplained(&self) -> impl Iterator<Item = Part<'a>> + Clone {
+        let rows = if self.unexplained == 0 { 0 } else { usize::MAX };
+        self.parts().take(rows).filter(|part| !self.explained[part.index])
+    }
+
+    pub fn explain(&mut self, parts: impl IntoIterator<Item = Part<'a>>) {
+        for part in parts {
+            self.unexplained -= usize::from(!self.explained[part.index]);
+            self.explained[part.index] = true;
+        }
+    }
+
+    pub fn explain_all(&mut self) {
+        self.explained.fill(true);
+        self.unexplained = 0;
+    }
+
+    /// The growth of the group's lag, unless earlier rules account for most of it.
+    pub fn unexplained_growth(&self) -> Option<Growth> {
+        let growth = self.growth?;
+        let rise = |part: Part| part.measured.flow.slope.max(0.0);
+        let (left, all) =
+            (self.unexplained().map(rise).sum::<f32>(), self.parts().map(rise).sum::<f32>());
+        (self.unexplained().any(|part| part.is_behind()) && left >= all / 2.0).then_some(growth)
+    }
+
+    pub fn has_found(&self, id: FindingId) -> bool {
+        self.findings.iter().any(|finding| finding.id == id)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.group.state() == Some(&GroupState::Empty)
+    }
+
+    pub fn is_stable(&self) -> bool {
+        self.group.state() == Some(&GroupState::Stable)
+    }
+
+    /// How long ago the state or the members last changed, if that is known.
+    pub fn unchanged_ms(&self) -> Option<i64> {
+        self.track.changed_at().map(|at| self.snapshot.clock.saturating_sub(at))
+    }
+
+    pub fn ago(&self, time: i64) -> i64 {
+        self.snapshot.time.saturating_sub(time)
+    }
+
+    pub fn owner(&self, part: Part) -> Option<&'a Member> {
+        self.group.owner(part.row)
+    }
+
+    pub fn surroundings(&self) -> Option<&'a Surroundings> {
+        self.snapshot.surroundings.as_deref()
+    }
+
+    /// `laggard COMMAND GROUP REST`.
+    pub fn command(&self, command: &str, rest: &str) -> String {
+        let space = if rest.is_empty() { "" } else { " " };
+        format!("laggard {command} {}{space}{rest}", group_argument(&self.group.name))
+    }
+
+    /// A finding of the running rule, about the group as a whole.
+    pub fn finding(
+        &self,
+        severity: Severity,
+        summary: String,
+        likely: impl Into<String>,
+    ) -> Finding {
+        Finding {
+            id: self.id,
+            severity,
+            group: self.group.name.clone(),
+            subject: Subject::Group,
+            summary,
+            seen: Vec::new(),
+            likely: likely.into(),
+            unseen: Vec::new(),
+            advice: None,
+            next: self.command("groups describe", ""),
+        }
+    }
+}
+
+impl<'a> Part<'a> {
+    pub fn topic(&self) -> &'a Name {
+        &self.snapshot.topic(self.row).name
+    }
+
+    pub fn name(&self) -> TopicPartition {
+        TopicPartition::new(self.topic().clone(), self.row.partition)
+    }
+
+    pub fn log(&self) -> Option<&'a Log> {
+        self.snapshot.log(self.row)
+    }
+
+    pub fn leader(&self) -> Option<BrokerId> {
+        self.log()?.leader
+    }
+
+    pub fn commit(&self) -> Option<i64> {
+        *self.row.commit.as_ref().ok()?
+    }
+
+    pub fn lag(&self) -> i64 {
+        self.measured.lag.value().unwrap_or(0)
+    }
+
+    pub fn rate_in(&self) -> f64 {
+        self.measured.flow.rate_in.unwrap_or(0.0)
+    }
+
+    /// It has a backlog that is not shrinking.
+    pub fn is_behind(&self) -> bool {
+        self.measured.flow.catch_up == CatchUp::Never
+    }
+
+    /// It gets records, and passes them as they come.
+    pub fn keeps_up(&self) -> bool {
+        self.measured.flow.catch_up == CatchUp::Done && self.measured.flow.rate_out > Some(0.0)
+    }
+
+    /// Records wait behind a commit that stands.
+    pub fn blocked(&self) -> Option<Blocked> {
+        self.measured.blocked.filter(|_| self.commit().is_some())
+    }
+
+    /// What waits is more than transaction markers and aborted records.
+    pub fn has_records(&self) -> bool {
+        let grown = self.track.wait().is_some_and(|wait| self.lag() - wait.lag_then >= 2);
+        match self.row.waiting.as_deref() {
+            Some(Waiting::Record { .. }) => true,
+            Some(Waiting::Drained) => false,
+            Some(Waiting::Unknown(_)) | None => grown || self.lag() >= SURELY_RECORDS,
+        }
+    }
+}
+
+/// For building a finding a line at a time.
+impl Finding {
+    pub(super) fn about(self, subject: Subject) -> Self {
+        Self { subject, ..self }
+    }
+
+    pub(super) fn about_parts(self, parts: &[Part]) -> Self {
+        self.about(Subject::Partitions(parts.iter().map(Part::name).collect()))
+    }
+
+    pub(super) fn seen(mut self, line: impl Into<Option<String>>) -> Self {
+        self.seen.extend(line.into());
+        self
+    }
+
+    pub(super) fn unseen(mut self, line: impl Into<Option<String>>) -> Self {
+        self.unseen.extend(line.into());
+        self
+    }
+
+    pub(super) fn advice(self, advice: impl Into<String>) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+
+    pub(super) fn next(self, next: String) -> Verdict {
+        Self { next, ..self }.found()
+    }
+
+    pub(super) fn found(self) -> Verdict {
+        Verdict::Found(Box::new(self))
+    }
+}
+
+/// Too early to say.
+pub(super) fn wait(reason: &'static str, ms: i64) -> Verdict {
+    Verdict::Undecided(Doubt { reason, wait_ms: Some(ms.max(1000)) })
+}
+
+/// Watching will not tell.
+pub(super) fn blind(reason: &'static str) -> Verdict {
+    Verdict::Undecided(Doubt { reason, wait_ms: None })
+}
