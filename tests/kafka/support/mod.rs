@@ -51,14 +51,10 @@ impl Laggard {
         self.home.path()
     }
 
-    /// Inherits only `PATH`, so no `LAGGARD_*`, XDG or cloud variable leaks in.
+    /// No `LAGGARD_*`, XDG or cloud variable leaks in.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_laggard"));
-        command
-            .env_clear()
-            .env("HOME", self.home())
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-        command.envs(self.variables.iter().cloned()).current_dir(self.home());
+        let mut command = rig::isolated(env!("CARGO_BIN_EXE_laggard"), self.home());
+        command.envs(self.variables.iter().cloned());
         command.args(&self.leading_args).args(args);
         command
     }

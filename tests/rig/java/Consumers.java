@@ -154,9 +154,8 @@ public class Consumers {
             }
         }
 
-        void streams() throws Exception {
-            var state = java.nio.file.Files.createTempDirectory("laggard-rig-streams-");
-            properties.putIfAbsent("state.dir", state.toString());
+        void streams() {
+            properties.putIfAbsent("state.dir", System.getProperty("java.io.tmpdir") + "/" + spec.get("id"));
             var builder = new StreamsBuilder();
             builder.stream(topics, Consumed.with(Serdes.ByteArray(), Serdes.ByteArray()))
                     .process(() -> new ContextualProcessor<byte[], byte[], Void, Void>() {

@@ -96,6 +96,11 @@ impl Java {
         self
     }
 
+    /// Where it unpacks native libraries and keeps state, which a killed JVM does not clean up.
+    pub(crate) fn scratch(self, directory: &Path) -> Self {
+        self.option(format!("-Djava.io.tmpdir={}", directory.display()))
+    }
+
     pub fn jars(mut self, jars: impl IntoIterator<Item = PathBuf>) -> Self {
         self.class_path.extend(jars);
         self

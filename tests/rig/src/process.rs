@@ -1,6 +1,8 @@
 //! Child processes that never outlive the test, with their output collected as it comes.
 
+use std::ffi::OsStr;
 use std::io::{self, Read, Write};
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, Condvar, LazyLock, Mutex};
@@ -10,6 +12,14 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::{PATIENCE, eventually_within};
+
+/// A command that runs in `home` and inherits only `PATH`, so none of the user's settings reach it.
+pub fn isolated(program: impl AsRef<OsStr>, home: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().env("HOME", home).current_dir(home);
+    command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command
+}
 
 /// A running program. It is killed when dropped and, on Linux, when this process dies.
 pub struct Process {
@@ -26,8 +36,9 @@ impl Process {
     pub fn spawn(mut command: Command) -> Self {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let words = std::iter::once(command.get_program()).chain(command.get_args());
-        // A class path would bury the rest.
-        let words = words.map(|word| word.to_string_lossy()).filter(|word| word.len() < 200);
+        // A class path and a JVM's options would bury the rest.
+        let words = words.map(|word| word.to_string_lossy());
+        let words = words.filter(|word| word.len() < 200 && !word.starts_with("-XX:"));
         let name = words.collect::<Vec<_>>().join(" ");
         let mut child =
             spawn_tethered(command).unwrap_or_else(|error| panic!("cannot run `{name}`: {error}"));
@@ -167,7 +178,7 @@ impl Drop for Process {
         if thread::panicking() {
             let stderr = self.stderr();
             let lines: Vec<_> = stderr.lines().filter(|line| !line.starts_with("\tat ")).collect();
-            let tail = &lines[lines.len().saturating_sub(12)..];
+            let tail = &lines[lines.len().saturating_sub(8)..];
             eprintln!("--- end of stderr of `{}`\n{}", self.name, tail.join("\n"));
         }
     }

@@ -71,8 +71,14 @@ impl Client {
     pub fn produce_records(&self, topic: &str, partition: i32, records: &[Record]) -> i64 {
         let largest = records.iter().map(Record::size).max().expect("at least one record");
         let batches = records.chunks((BATCH_BYTES / largest).max(1));
-        let offsets: Vec<_> = batches.map(|batch| self.append(topic, partition, batch)).collect();
+        let offsets: Vec<_> =
+            batches.map(|batch| self.append(topic, &[(partition, batch)])[&partition]).collect();
         offsets[0]
+    }
+
+    /// Appends one batch to each partition, from 0 up.
+    pub fn produce_batches(&self, topic: &str, batches: &[Vec<Record>]) {
+        self.append(topic, &(0..).zip(batches.iter().map(Vec::as_slice)).collect::<Vec<_>>());
     }
 
     /// Moves the log start up to `offset`.
@@ -84,7 +90,8 @@ impl Client {
         let request =
             DeleteRecordsRequest::default().with_topics(vec![target]).with_timeout_ms(50_000);
         eventually("records to be deleted", || {
-            let reply = self.send(self.leader_or_error(topic, partition)?, 2, &request)?;
+            let leader = self.leader(topic, partition).ok_or(io::ErrorKind::NotFound)?;
+            let reply = self.send(leader, 2, &request)?;
             check("deleting records", reply.topics[0].partitions[0].error_code)
         });
     }
@@ -114,17 +121,12 @@ impl Client {
         timestamp: i64,
         isolation: i8,
     ) -> io::Result<BTreeMap<i32, i64>> {
-        let mut by_leader = BTreeMap::<i32, Vec<_>>::new();
-        for known in &self.metadata(Some(&[topic])).topics[0].partitions {
-            if partitions.contains(&known.partition_index) && known.leader_id.0 >= 0 {
-                let asked = ListOffsetsPartition::default()
-                    .with_partition_index(known.partition_index)
-                    .with_timestamp(timestamp);
-                by_leader.entry(known.leader_id.0).or_default().push(asked);
-            }
-        }
+        let asked = partitions.iter().map(|&partition| {
+            let asked = ListOffsetsPartition::default().with_partition_index(partition);
+            (partition, asked.with_timestamp(timestamp))
+        });
         let mut offsets = BTreeMap::new();
-        for (leader, asked) in by_leader {
+        for (leader, asked) in self.by_leader(topic, asked)? {
             let asked = ListOffsetsTopic::default().with_name(name(topic)).with_partitions(asked);
             let request = ListOffsetsRequest::default()
                 .with_replica_id(BrokerId(-1))
@@ -135,32 +137,51 @@ impl Client {
                 offsets.insert(answer.partition_index, answer.offset);
             }
         }
-        if offsets.len() < partitions.len() {
-            return Err(io::Error::other(format!("a partition of {topic} has no leader")));
-        }
         Ok(offsets)
     }
 
-    fn append(&self, topic: &str, partition: i32, records: &[Record]) -> i64 {
-        let data = PartitionProduceData::default()
-            .with_index(partition)
-            .with_records(Some(encode_batch(records).into()));
-        let data =
-            TopicProduceData::default().with_name(name(topic)).with_partition_data(vec![data]);
-        let request = ProduceRequest::default()
-            .with_acks(-1)
-            .with_timeout_ms(50_000)
-            .with_topic_data(vec![data]);
+    /// One request for each leader. Returns the first offset of each partition's batch.
+    fn append(&self, topic: &str, batches: &[(i32, &[Record])]) -> BTreeMap<i32, i64> {
+        let mut offsets = BTreeMap::new();
         eventually("records to be written", || {
-            let reply = self.send(self.leader_or_error(topic, partition)?, 8, &request)?;
-            let answer = &reply.responses[0].partition_responses[0];
-            check("producing", answer.error_code).map(|()| answer.base_offset)
-        })
+            let pending = batches.iter().filter(|(partition, _)| !offsets.contains_key(partition));
+            let pending = pending.map(|&(partition, records)| {
+                let data = PartitionProduceData::default().with_index(partition);
+                (partition, data.with_records(Some(encode_batch(records).into())))
+            });
+            let mut outcome = Ok(());
+            for (leader, data) in self.by_leader(topic, pending)? {
+                let data =
+                    TopicProduceData::default().with_name(name(topic)).with_partition_data(data);
+                let request = ProduceRequest::default()
+                    .with_acks(-1)
+                    .with_timeout_ms(50_000)
+                    .with_topic_data(vec![data]);
+                for answer in &self.send(leader, 8, &request)?.responses[0].partition_responses {
+                    match check("producing", answer.error_code) {
+                        Ok(()) => drop(offsets.insert(answer.index, answer.base_offset)),
+                        refusal => outcome = refusal,
+                    }
+                }
+            }
+            outcome
+        });
+        offsets
     }
 
-    fn leader_or_error(&self, topic: &str, partition: i32) -> io::Result<i32> {
-        self.leader(topic, partition)
-            .ok_or_else(|| io::Error::other(format!("{topic}:{partition} has no leader")))
+    /// Sorts items by the leader of their partition.
+    fn by_leader<T>(
+        &self,
+        topic: &str,
+        items: impl IntoIterator<Item = (i32, T)>,
+    ) -> io::Result<BTreeMap<i32, Vec<T>>> {
+        let leaders = self.leaders(topic);
+        let mut shares = BTreeMap::<_, Vec<_>>::new();
+        for (partition, item) in items {
+            let leaderless = || io::Error::other(format!("{topic}:{partition} has no leader"));
+            shares.entry(*leaders.get(&partition).ok_or_else(leaderless)?).or_default().push(item);
+        }
+        Ok(shares)
     }
 }
 

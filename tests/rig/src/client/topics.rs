@@ -1,5 +1,7 @@
 //! Topics, their partitions and where those live. Changes return once every broker shows them.
 
+use std::collections::BTreeMap;
+
 use kafka_protocol::messages::alter_partition_reassignments_request::{
     ReassignablePartition, ReassignableTopic,
 };
@@ -84,10 +86,14 @@ impl Client {
     }
 
     pub fn leader(&self, topic: &str, partition: i32) -> Option<i32> {
-        let metadata = self.metadata(Some(&[topic]));
-        let mut partitions = metadata.topics[0].partitions.iter();
-        let found = partitions.find(|each| each.partition_index == partition)?;
-        Some(found.leader_id.0).filter(|&leader| leader >= 0)
+        self.leaders(topic).remove(&partition)
+    }
+
+    /// By partition, for those that have one.
+    pub fn leaders(&self, topic: &str) -> BTreeMap<i32, i32> {
+        let partitions = self.metadata(Some(&[topic])).topics.remove(0).partitions;
+        let led = partitions.iter().filter(|partition| partition.leader_id.0 >= 0);
+        led.map(|partition| (partition.partition_index, partition.leader_id.0)).collect()
     }
 
     /// Moves a partition to `replicas`, and waits until the first of them leads it. Moving a

@@ -73,17 +73,9 @@ impl Builder {
         self.listener(Listener::new("PROXIED", "PLAINTEXT").proxied())
     }
 
-    /// A SASL/PLAIN listener named `USERS`, where each user's password is `<name>-secret`.
+    /// Adds [`Listener::users`].
     pub fn users(self, names: &[&str]) -> Self {
-        let users: String =
-            names.iter().map(|name| format!(" user_{name}=\"{name}-secret\"")).collect();
-        let jaas =
-            format!("org.apache.kafka.common.security.plain.PlainLoginModule required{users};");
-        self.listener(
-            Listener::new("USERS", "SASL_PLAINTEXT")
-                .property("sasl.enabled.mechanisms", "PLAIN")
-                .property("plain.sasl.jaas.config", jaas),
-        )
+        self.listener(Listener::users(names))
     }
 
     /// Enforces ACLs. `User:ANONYMOUS`, and so the `PLAINTEXT` listener, may do anything.
@@ -150,6 +142,17 @@ impl Listener {
             properties: Vec::new(),
             advertised: Advertised::Host("127.0.0.1".into()),
         }
+    }
+
+    /// A SASL/PLAIN listener named `USERS`, where each user's password is `<name>-secret`.
+    pub fn users(names: &[&str]) -> Self {
+        let users: String =
+            names.iter().map(|name| format!(" user_{name}=\"{name}-secret\"")).collect();
+        let jaas =
+            format!("org.apache.kafka.common.security.plain.PlainLoginModule required{users};");
+        Self::new("USERS", "SASL_PLAINTEXT")
+            .property("sasl.enabled.mechanisms", "PLAIN")
+            .property("plain.sasl.jaas.config", jaas)
     }
 
     /// Sets `listener.name.<name>.<key>`.

@@ -209,7 +209,7 @@ impl Cluster {
                 java = java.option(option.replace("{id}", &id.to_string()));
             }
         }
-        let mut command = java.command("kafka.Kafka", &[]);
+        let mut command = java.scratch(self.directory()).command("kafka.Kafka", &[]);
         command.arg(self.properties_file(id)).current_dir(self.directory());
         self.running().insert(id, Process::spawn(command));
     }

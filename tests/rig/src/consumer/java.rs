@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use super::{Assignment, Consumer, ConsumerSpec, Order, Report};
 use crate::{Java, Process, Version};
@@ -15,6 +16,7 @@ pub struct ConsumerHost {
     bootstrap: String,
     process: Arc<Mutex<Process>>,
     reports: Reports,
+    _scratch: TempDir,
 }
 
 impl ConsumerHost {
@@ -25,7 +27,8 @@ impl ConsumerHost {
     /// In a JVM with options of its own, such as an agent.
     pub fn start_in(java: Java, bootstrap: &str) -> Self {
         let java = java.compile("Consumers", include_str!("../../java/Consumers.java"));
-        let process = java.spawn("Consumers", &[]);
+        let scratch = TempDir::with_prefix("laggard-rig-").expect("create a scratch directory");
+        let process = java.scratch(scratch.path()).spawn("Consumers", &[]);
         let (stdout, reports) = (process.stdout_stream(), Reports::default());
         let shared = reports.clone();
         std::thread::spawn(move || {
@@ -38,7 +41,12 @@ impl ConsumerHost {
             }
             shared.lock().unwrap().iter().for_each(|report| report.lock().unwrap().closed = true);
         });
-        Self { bootstrap: bootstrap.into(), process: Arc::new(Mutex::new(process)), reports }
+        Self {
+            bootstrap: bootstrap.into(),
+            process: Arc::new(Mutex::new(process)),
+            reports,
+            _scratch: scratch,
+        }
     }
 
     pub fn consumer(&self, spec: ConsumerSpec) -> Consumer {
