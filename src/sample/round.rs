@@ -2,7 +2,7 @@
 //! never seems to be past the end.
 
 use foldhash::HashSet;
-use futures_util::future::join3;
+use futures_util::future::join;
 use tokio::time::Instant;
 
 use super::groups::{self, GroupFacts};
@@ -50,10 +50,12 @@ impl Round<'_> {
                 false => Listing::default(),
             }
         };
-        let (listing, facts, described) =
-            join3(list, self.read(&known.groups, step), self.describe_expected(known, step)).await;
-        let Listing { groups: listed, mut faults } = listing;
-        let facts = self.add_listed(facts, listed).await;
+        let groups = async {
+            let (listing, facts) = join(list, self.read(&known.groups, step)).await;
+            (self.add_listed(facts, listing.groups).await, listing.faults)
+        };
+        let ((facts, mut faults), described) =
+            join(groups, self.describe_expected(known, step)).await;
         if scope.needs_listing() {
             faults.extend(self.offline_coordinators());
         }

@@ -28,6 +28,14 @@ pub trait Dialect {
     const OPERATIONS_FROM: i16 = 0;
 
     fn group<'a>(r: &mut Reader<'a>) -> Decoded<DescribedGroup<'a>>;
+
+    /// Fields of the request after those that the four share.
+    fn encode_rest(_: &mut Writer) {}
+
+    /// Fields of a group after its authorized operations.
+    fn decode_rest<'a>(_: &mut Reader<'a>, _: &mut DescribedGroup<'a>) -> Decoded<()> {
+        Ok(())
+    }
 }
 
 #[derive(Debug, Default)]
@@ -82,13 +90,15 @@ impl<K: Dialect> Request for Describe<'_, K> {
         if w.version >= K::OPERATIONS_FROM {
             w.bool(self.authorized_operations);
         }
+        K::encode_rest(w);
     }
 
     fn decode<'a>(r: &mut Reader<'a>) -> Decoded<Self::Reply<'a>> {
         r.structs(|r| {
-            let group = K::group(r)?;
-            let authorized_operations = Operations::decode(r, K::OPERATIONS_FROM)?;
-            Ok(DescribedGroup { authorized_operations, ..group })
+            let mut group = K::group(r)?;
+            group.authorized_operations = Operations::decode(r, K::OPERATIONS_FROM)?;
+            K::decode_rest(r, &mut group)?;
+            Ok(group)
         })
     }
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{DescribedGroup, DescribedMember, Dialect, Work, heading};
 use crate::wire::consumer_protocol::Assigned;
-use crate::wire::{Api, DecodeError, Decoded, Reader};
+use crate::wire::{Api, DecodeError, Decoded, Reader, Writer};
 
 pub struct Streams;
 
@@ -20,12 +20,29 @@ struct Topology<'a> {
 
 impl Dialect for Streams {
     const API: Api =
-        Api { key: 89, name: "StreamsGroupDescribe", versions: 0..=0, flexible_from: 0 };
+        Api { key: 89, name: "StreamsGroupDescribe", versions: 0..=1, flexible_from: 0 };
 
     fn group<'a>(r: &mut Reader<'a>) -> Decoded<DescribedGroup<'a>> {
         let group = heading(r, "streams")?;
         let mut topology = r.nullable_structure(Topology::decode)?.unwrap_or_default();
         Ok(DescribedGroup { members: r.structs(|r| topology.member(r))?, ..group })
+    }
+
+    fn encode_rest(w: &mut Writer) {
+        if w.version >= 1 {
+            let include_topology_description = false;
+            w.bool(include_topology_description);
+        }
+    }
+
+    fn decode_rest<'a>(r: &mut Reader<'a>, group: &mut DescribedGroup<'a>) -> Decoded<()> {
+        if r.version >= 1 {
+            let unasked = DecodeError::Invalid("a topology description that was not asked for");
+            r.nullable_structure::<()>(|_| Err(unasked))?;
+            let _description_status = r.i8()?;
+            group.assignor = r.string()?;
+        }
+        Ok(())
     }
 }
 
