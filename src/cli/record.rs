@@ -18,7 +18,6 @@ use super::{
 use crate::config::time::parse_duration;
 use crate::model::text::{bytes, plural, shell_word};
 use crate::report::document::{Document, faults_of};
-use crate::sample::Wants;
 use crate::sample::recording::Recorder;
 
 const EXAMPLES: &str = "\
@@ -62,7 +61,7 @@ impl RecordArgs {
         let scope = self.topics.narrow(self.groups.scope());
         let client = session.client()?;
         client.discover(client.deadline()).await?;
-        let wants = Wants::everything(client.settings());
+        let wants = session.wants_everything()?;
         let mut source = session.source(scope.clone(), wants, self.stream.interval)?;
 
         let mut interrupted = pin!(interruption()?);

@@ -67,6 +67,16 @@ impl Session {
         Ok(self.client.insert(client).clone())
     }
 
+    /// What `diagnose` and `top` use, and so what a recording holds.
+    pub fn wants_everything(&mut self) -> anyhow::Result<Wants> {
+        // A recording has what it has, so its settings do not matter.
+        let settings = match self.replay {
+            Some(_) => Settings::plaintext(Vec::new()),
+            None => self.client()?.settings().clone(),
+        };
+        Ok(Wants { age_limits: self.age_limits, ..Wants::everything(&settings) })
+    }
+
     /// The cluster at an interval, or the recording under `--replay`.
     pub fn source(
         &mut self,

@@ -12,7 +12,8 @@ use super::table::{Cell, Column, Layout, Table, Tone};
 use crate::analysis::lag::Total;
 use crate::model::text::{duration, plural, printable, ranges};
 use crate::model::{
-    BrokerId, GenerationSource, Group, GroupKind, Member, Name, Snapshot, TopicPartitions,
+    BrokerId, Generation, GenerationSource, Group, GroupKind, Member, Name, Snapshot,
+    TopicPartitions,
 };
 
 #[derive(Serialize, JsonSchema)]
@@ -82,6 +83,12 @@ pub struct AssignmentEntry<'a> {
     pub partitions: &'a [i32],
 }
 
+impl From<Generation> for GenerationEntry {
+    fn from(Generation { value, exact, source }: Generation) -> Self {
+        Self { value, exact, source }
+    }
+}
+
 fn protocol_type(group: &Group) -> Option<&str> {
     Some(&group.membership.as_ref().ok()?.protocol_type)
 }
@@ -128,11 +135,7 @@ pub fn describe_body<'a>(snapshot: &'a Snapshot) -> DescribeBody<'a> {
             lag: Entries { snapshot, flows: None }.with_partitions(group, group.rows.iter()),
             coordinator: group.coordinator,
             assignor: assignor(group),
-            generation: group.generation.map(|g| GenerationEntry {
-                value: g.value,
-                exact: g.exact,
-                source: g.source,
-            }),
+            generation: group.generation.map(Into::into),
             assignment_epoch: group
                 .membership
                 .as_ref()

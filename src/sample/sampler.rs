@@ -5,6 +5,7 @@ use tokio::time::Instant;
 
 use super::log::{AgeLimits, AgeReader, Depth, PastReader};
 use super::round::{Known, Round};
+use super::surroundings::SurroundingsReader;
 use super::throttling::{ThrottlingOptions, ThrottlingReader};
 use super::{Clock, now, share_of};
 use crate::client::Client;
@@ -34,6 +35,7 @@ pub struct Sampler {
     known: Known,
     ages: AgeReader,
     pasts: PastReader,
+    surroundings: SurroundingsReader,
     throttling: Option<ThrottlingReader>,
 }
 
@@ -65,6 +67,7 @@ impl Sampler {
             known: Known::default(),
             ages: AgeReader::new(wants.age_limits),
             pasts: PastReader::new(wants.depth),
+            surroundings: SurroundingsReader::default(),
             throttling: wants.throttling.clone().map(ThrottlingReader::new),
             wants,
         }
@@ -106,8 +109,11 @@ impl Sampler {
                 .read(client, snapshot, share_of(deadline, if wants.pasts { 0.5 } else { 1.0 }))
                 .await;
         }
+        if wants.surroundings {
+            self.surroundings.read(client, snapshot, share_of(deadline, 0.3)).await;
+        }
         if wants.pasts {
-            self.pasts.read(client, snapshot, share_of(deadline, 0.7)).await;
+            self.pasts.read(client, snapshot, deadline).await;
         }
     }
 }
