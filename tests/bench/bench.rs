@@ -42,6 +42,9 @@ pub struct Options {
     /// Decides the topics, groups, members and commits of the shapes
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// In each case, a tool is run again until it has had this much time
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u16).range(1..))]
+    seconds: u16,
     /// How long the soak watches
     #[arg(long, value_name = "MINUTES", default_value_t = 30)]
     soak_minutes: u32,

@@ -13,9 +13,7 @@ use crate::tool::Tool;
 
 /// The argument that makes this program time one command.
 pub const STOPWATCH: &str = "--stopwatch";
-/// A tool is run again until it has had this much time, or `MOST_RUNS`.
-const BUDGET: Duration = Duration::from_secs(2);
-const MOST_RUNS: usize = 41;
+const MOST_RUNS: usize = 101;
 
 /// One run of one tool.
 pub struct Run {
@@ -29,9 +27,10 @@ impl Lab<'_> {
     /// The tools take turns, so that a drift in the machine's speed reaches them all.
     pub fn compare(&self, route: &Route, tools: &[Tool]) -> Outcome {
         let mut runs: Vec<Vec<Run>> = tools.iter().map(|_| Vec::new()).collect();
+        let budget = Duration::from_secs(self.options.seconds.into());
         for _ in 0..MOST_RUNS {
             for (tool, runs) in tools.iter().zip(&mut runs) {
-                if runs.iter().map(|run| run.wall).sum::<Duration>() < BUDGET {
+                if runs.iter().map(|run| run.wall).sum::<Duration>() < budget {
                     runs.push(self.run(route, tool));
                 }
             }

@@ -7,7 +7,7 @@ use crate::report::Outcome;
 use crate::shape::{Size, Subject, members};
 use crate::tool::Tool;
 
-pub const FORMATS: [&str; 4] = ["json", "table", "csv", "prometheus"];
+const FORMATS: [&str; 4] = ["json", "table", "csv", "prometheus"];
 
 pub fn against_peer(lab: &Lab, size: Size, route: &Route) -> Outcome {
     let subject = lab.subject(size);
@@ -35,7 +35,8 @@ pub fn formats(lab: &Lab, size: Size) -> Outcome {
 /// Each prints every row.
 pub fn every_format(groups: &str) -> [Tool; 4] {
     FORMATS.map(|format| {
-        Tool::laggard(&format!("lag {groups} --by partition -o {format}"))
+        let by = if format == "prometheus" { "" } else { "--by partition" };
+        Tool::laggard(&format!("lag {groups} {by} -o {format}"))
             .named(&format!("`lag -o {format}`"))
     })
 }

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-pub fn root() -> PathBuf {
+pub(crate) fn root() -> PathBuf {
     let base = std::env::var_os("XDG_CACHE_HOME")
         .map_or_else(|| std::env::home_dir().expect("a home").join(".cache"), PathBuf::from);
     let root = base.join("laggard-rig");

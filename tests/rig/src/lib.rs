@@ -14,7 +14,7 @@
 //! assert_eq!(consumer.first_offset("orders", 0), 0);
 //! ```
 
-mod cache;
+pub mod cache;
 mod client;
 mod cluster;
 mod consumer;
