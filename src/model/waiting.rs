@@ -14,6 +14,9 @@ pub enum Waiting {
         exact: bool,
         /// Stored bytes for each offset in the batches read, as a fetch quota counts them.
         bytes_per_offset: f64,
+        /// The commit lies inside a batch, so a consumer stopped short of what it had fetched.
+        #[serde(default)]
+        mid_batch: bool,
     },
     /// Only transaction markers, aborted records or holes lie between the commit and the end.
     Drained,
@@ -23,7 +26,7 @@ pub enum Waiting {
 impl Waiting {
     /// A record of which nothing more is known than this.
     pub fn record(offset: Offset, timestamp: EpochMs, exact: bool, bytes_per_offset: f64) -> Self {
-        Self::Record { offset, timestamp, exact, bytes_per_offset }
+        Self::Record { offset, timestamp, exact, bytes_per_offset, mid_batch: false }
     }
 }
 

@@ -264,7 +264,7 @@ impl Follower {
             }
         }
         if is_first && is_known && events.is_empty() && !is_stream && out.format == Format::Table {
-            out.remark("laggard: no generation began in that time");
+            out.remark("laggard: no generation was found");
         }
         self.has_reported = is_known;
         Ok(out.data.flush()?)

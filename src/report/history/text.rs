@@ -43,15 +43,13 @@ impl Printer {
             None => "?".to_owned(),
         };
         let generation = generation.map(|g| format!("{g} ({})", g.source.as_str()));
+        let has_none = group.is_missing() || past.is_some_and(Past::is_whole);
         let ago = |time| format!("{} ({} ago)", instant(time), duration((now - time).max(0)));
         let lines = [
             ("Group", Some(group.name.to_string())),
             ("Type", group.kind.map(|kind| kind.as_str().to_owned())),
             ("State", Some(state)),
-            (
-                number_title(report),
-                generation.or_else(|| (!group.is_missing()).then(|| "?".into())),
-            ),
+            (number_title(report), generation.or_else(|| (!has_none).then(|| "?".into()))),
             ("Last commit", past.and_then(Past::last_commit).map(ago)),
             ("Since", since.map(instant)),
             ("History", Some(coverage(report))),

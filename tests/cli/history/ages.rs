@@ -106,3 +106,15 @@ fn a_denial_is_not_provoked_again_in_every_round() {
     sim.run("lag g --age --watch --interval 10ms --count 5").remarks("needs Read on the topic");
     assert_eq!(sim.requests(ApiKey::Fetch), 1);
 }
+
+#[test]
+fn what_the_budget_does_not_reach_is_a_marked_estimate_near_the_truth() {
+    let topic = Topic::new("t", 30).flows(|_| Flow::steady(10_000, 200.0));
+    let group = Group::classic("g").commits("t", vec![Commit::trailing(1500).every(100); 30]);
+    let sim = Sim::start(Scenario::new(1).topic(topic).group(group));
+    let mut watch = sim.spawn("lag g --age --watch --interval 100ms --age-budget 64KiB -o json");
+    until_row(&mut watch, "an estimate", |row| {
+        row["age_exact"] == false
+            && row["age_ms"].as_i64().is_some_and(|age| (1400..2500).contains(&age))
+    });
+}

@@ -201,12 +201,7 @@ fn fill(snapshot: &mut Snapshot, topics: &[Vec<Option<Partition>>], unreached: &
                     marks.entry((row.topic, row.partition)).or_insert_with(|| partition.marks());
                 let (offset, time) = (unread.start, estimate(marks, unread.start, snapshot.time));
                 match time.zip(partition.shelf.bytes_per_offset) {
-                    Some((timestamp, bytes_per_offset)) => Arc::new(Waiting::Record {
-                        offset,
-                        timestamp,
-                        exact: false,
-                        bytes_per_offset,
-                    }),
+                    Some((time, bytes)) => Arc::new(Waiting::record(offset, time, false, bytes)),
                     None => unreached.clone(),
                 }
             }

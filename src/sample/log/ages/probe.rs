@@ -68,7 +68,9 @@ impl Probe {
                     return self.fail(Fault::new(FaultKind::Unsupported, message));
                 }
                 let (exact, bytes_per_offset) = (exact && !self.skipped, page.bytes_per_offset);
-                let record = Waiting::Record { offset, timestamp, exact, bytes_per_offset };
+                let mid_batch = self.from > page.batches[index].base_offset;
+                let record =
+                    Waiting::Record { offset, timestamp, exact, bytes_per_offset, mid_batch };
                 self.found = Some(Arc::new(record));
                 return;
             }
@@ -177,6 +179,11 @@ mod tests {
         assert_eq!(first(&chunk, 1, MIB), Some((1, 90, true)));
         assert_eq!(first(&chunk, 3, MIB), Some((8, 50, true)));
         assert_eq!(first(&chunk, 9, MIB), None);
+        let is_mid_batch = |from| {
+            let found = probe(&chunk, from, Isolation::ReadUncommitted, MIB).found;
+            matches!(found.as_deref(), Some(Waiting::Record { mid_batch: true, .. }))
+        };
+        assert_eq!([0, 1, 3].map(is_mid_batch), [false, true, false]);
     }
 
     #[test]

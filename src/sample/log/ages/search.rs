@@ -94,6 +94,7 @@ impl Search<'_> {
                         shelf.denied = Some((fault, Instant::now()));
                     }
                     Err(fault) if fault.kind() == FaultKind::TimedOut => shelf.fail(&fault),
+                    Err(_) if shelf.probes[pick.probe].found.is_some() => {}
                     Err(fault) => shelf.probes[pick.probe].fail(fault),
                 }
             }
@@ -131,13 +132,9 @@ fn pick(
 ) -> Vec<Pick> {
     // When bytes are short, one ask of each partition first shows how far a fetch reaches.
     let open: usize = shelves.iter().map(|shelf| shelf.open().count()).sum();
-    let breadth =
-        if open * USUAL_BYTES <= allowance { usize::MAX } else { 4usize.saturating_pow(pass) };
+    let breadth = (open * USUAL_BYTES > allowance).then(|| 4usize.saturating_pow(pass));
     let of_shelf = |(index, shelf): (usize, &&mut Shelf)| {
-        shelf
-            .candidates(breadth.min(MAX_ASKS_OF_A_PARTITION))
-            .into_iter()
-            .map(move |probe| (index, probe))
+        shelf.candidates(breadth).into_iter().map(move |probe| (index, probe))
     };
     let mut candidates: Vec<_> = shelves.iter().enumerate().flat_map(of_shelf).collect();
     candidates.sort_by_key(|&(shelf, probe)| Reverse(shelves[shelf].probes[probe].urgency));
@@ -212,10 +209,11 @@ impl Shelf {
         open.for_each(|probe| probe.fail(fault.clone()));
     }
 
-    /// Open probes, leaving out those that the fetch for the one before will probably settle.
-    fn candidates(&self, most: usize) -> Vec<usize> {
-        let reach = self.fetch_bytes.zip(self.bytes_per_offset);
-        let reach = reach.map_or(0, |(bytes, each)| (bytes as f64 / each / 2.0) as i64).max(1);
+    /// The open probes to ask for. Under a `breadth`, few, and a batch apart from each other.
+    fn candidates(&self, breadth: Option<usize>) -> Vec<usize> {
+        let most = breadth.unwrap_or(usize::MAX).min(MAX_ASKS_OF_A_PARTITION);
+        let sizes = self.fetch_bytes.zip(self.bytes_per_offset).filter(|_| breadth.is_some());
+        let reach = sizes.map_or(0, |(bytes, each)| (bytes as f64 * 0.8 / each) as i64).max(1);
         let mut covered = Offset::MIN;
         let apart = self.open().filter(|(_, probe)| {
             let is_apart = probe.next >= covered;
@@ -235,17 +233,16 @@ impl Shelf {
         isolation: Isolation,
         inflater: &mut Inflater,
     ) -> Reading<usize> {
-        if self.probes[pick.probe].found.is_some() {
-            return Ok(0);
-        }
         let (chunk, topic) = (chunk?, &self.partition.topic);
         let mut page =
             Page::new(&chunk, pick.committed).map_err(|error| undecodable(topic, &error))?;
         let reached =
             page.batches.last().map_or(pick.offset, |last| last.next_offset).max(pick.offset);
-        for probe in self.probes[pick.probe..].iter_mut().take_while(|probe| probe.from <= reached)
-        {
-            if page.serves(probe) && (pick.offset..=reached).contains(&probe.next) {
+        let begun =
+            page.batches.first().map_or(pick.offset, |first| first.base_offset).min(pick.offset);
+        let first = self.probes.partition_point(|probe| probe.from < begun).min(pick.probe);
+        for probe in self.probes[first..].iter_mut().take_while(|probe| probe.from <= reached) {
+            if page.serves(probe) && (begun..=reached).contains(&probe.next) {
                 probe.advance(&mut page, isolation, inflater);
             }
         }

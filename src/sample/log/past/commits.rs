@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use crate::model::past::PastCommits;
 use crate::model::{EpochMs, Name, Offset, TopicPartition};
 
+const MAX_DELETED: usize = 1000;
+
 pub(super) type Point = (EpochMs, Option<Offset>);
 
 #[derive(Default)]
@@ -53,6 +55,18 @@ impl Commits {
                     (series.metadata, series.position) = (newer.metadata, newer.position);
                 }
             }
+        }
+    }
+
+    /// Keeps a group that works through short-lived topics from growing without end.
+    pub fn forget_deleted(&mut self) {
+        let is_deleted =
+            |series: &Series| series.points.last().is_some_and(|last| last.1.is_none());
+        if self.0.values().flat_map(BTreeMap::values).filter(|s| is_deleted(s)).count()
+            > MAX_DELETED
+        {
+            self.0.values_mut().for_each(|topic| topic.retain(|_, series| !is_deleted(series)));
+            self.0.retain(|_, topic| !topic.is_empty());
         }
     }
 

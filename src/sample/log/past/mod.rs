@@ -31,6 +31,7 @@ use crate::wire::log::offsets_log::partition_of;
 /// What all groups together may hold in memory.
 const MAX_COMMITS: usize = 500_000;
 const MAX_GENERATION_BYTES: usize = 64 * MIB;
+const MAX_TOPIC_NAMES: usize = 200_000;
 /// What one round may fetch along the tails, and for groups that are new since the first round.
 const TAIL_BYTES: usize = 32 * MIB;
 const NEWCOMER_BYTES: usize = 4 * MIB;
@@ -113,6 +114,9 @@ impl PastReader {
     pub async fn read(&mut self, client: &Client, snapshot: &mut Snapshot, deadline: Instant) {
         let named =
             snapshot.topics.iter().filter_map(|topic| Some((topic.id?, topic.name.clone())));
+        if self.topic_names.len() > MAX_TOPIC_NAMES {
+            self.topic_names.clear();
+        }
         self.topic_names.extend(named);
         let deadline = self.depth.time.map_or(deadline, |time| Instant::now() + time);
         let reach_ms = |reach: Duration| i64::try_from(reach.as_millis()).unwrap_or(i64::MAX);
@@ -300,6 +304,7 @@ impl Followed {
                     .damage
                     .as_ref()
                     .map_or(Ok(()), |error| Err(damaged(context.group, error)))?;
+                ledger.commits.forget_deleted();
                 past.commits = ledger.commits.to_model();
             }
             past.generations = roster.generations.iter().cloned().collect();
