@@ -6,11 +6,11 @@ use futures_util::future::join;
 use tokio::time::Instant;
 
 use super::groups::{self, GroupFacts};
-use super::listing::{self, Candidate, EarlyLists, INCOMPLETE, Listing};
+use super::listing::{self, Candidate, EarlyLists, Listing};
 use super::rows::{self, Catalog};
 use super::{Clock, ends, share_of};
 use crate::client::Client;
-use crate::model::{Fault, FaultKind, Name, OFFSETS_TOPIC, Reading, Scope, Snapshot};
+use crate::model::{Fault, Name, OFFSETS_TOPIC, Reading, Scope, Snapshot};
 
 /// What the last round found. Asking for it again at once makes a refresh two round trips.
 #[derive(Default)]
@@ -30,13 +30,24 @@ pub(super) struct Round<'a> {
 
 impl Round<'_> {
     pub async fn run(&self, known: &mut Known) -> Snapshot {
+        known.add_named(self.scope);
+        let started = Instant::now();
+        let (mut snapshot, mut doubt) = self.attempt(known).await;
+        if doubt.is_some() && Instant::now() + started.elapsed() * 2 < self.deadline {
+            (snapshot, doubt) = self.attempt(known).await;
+        }
+        snapshot.faults.extend(doubt);
+        snapshot
+    }
+
+    /// Also returns why the list of groups cannot be trusted, which a second attempt may cure.
+    async fn attempt(&self, known: &mut Known) -> (Snapshot, Option<Fault>) {
         let Self { client, scope, deadline, .. } = *self;
-        known.add_named(scope);
         let early =
             if scope.needs_listing() { EarlyLists::start(client) } else { EarlyLists::default() };
         if let Err(fault) = client.discover(deadline).await {
             let groups = known.groups.iter().map(|g| groups::unread(g, fault.clone())).collect();
-            return Snapshot { groups, faults: vec![fault], ..Snapshot::default() };
+            return (Snapshot { groups, faults: vec![fault], ..Snapshot::default() }, None);
         }
         if !scope.needs_listing() && known.topics.is_none() && !self.members_only {
             client.connect_ahead();
@@ -51,23 +62,34 @@ impl Round<'_> {
             }
         };
         let groups = async {
-            let (listing, facts) = join(list, self.read(&known.groups, step)).await;
-            (self.add_listed(facts, listing.groups).await, listing.faults)
+            let (Listing { groups, faults, basis }, facts) =
+                join(list, self.read(&known.groups, step)).await;
+            (self.add_listed(facts, groups).await, faults, basis)
         };
-        let ((facts, mut faults), described) =
+        let ((facts, faults, basis), described) =
             join(groups, self.describe_expected(known, step)).await;
-        if scope.needs_listing() {
-            faults.extend(self.offline_coordinators());
-        }
         let candidate = |f: &GroupFacts| Candidate::new(f.group.name.clone(), f.group.kind);
         known.groups = facts.iter().map(candidate).collect();
+
+        let doubt = basis.doubt(client, share_of(deadline, 0.5));
+        let (mut snapshot, doubt) = join(self.add_rows(facts, described, known), doubt).await;
+        snapshot.faults.splice(..0, faults);
+        (snapshot, doubt)
+    }
+
+    async fn add_rows(
+        &self,
+        facts: Vec<GroupFacts>,
+        described: HashSet<Name>,
+        known: &mut Known,
+    ) -> Snapshot {
+        let Self { client, scope, deadline, .. } = *self;
         if self.members_only {
             let groups = facts.into_iter().map(|facts| facts.group).collect();
-            return Snapshot { groups, faults, ..Snapshot::default() };
+            return Snapshot { groups, ..Snapshot::default() };
         }
-
         let catalog = self.catalog(rows::topics_used(&facts, scope), described).await;
-        faults.extend(self.unseen_named_topics(&catalog));
+        let faults = self.unseen_named_topics(&catalog);
         let groups: Vec<_> =
             facts.into_iter().map(|facts| catalog.complete(facts, scope)).collect();
         let topics =
@@ -108,7 +130,6 @@ impl Round<'_> {
         let everything = self.scope.is_all_groups() && self.scope.topics.is_empty();
         let mut names: Vec<&str> = known.topics.iter().flatten().map(|name| &**name).collect();
         names.extend(self.scope.topics.iter().map(|named| &*named.topic));
-        names.extend(self.scope.needs_listing().then_some(OFFSETS_TOPIC));
         names.sort_unstable();
         names.dedup();
         let all = everything && known.topics.is_none() && !self.members_only;
@@ -131,18 +152,6 @@ impl Round<'_> {
             (name, info)
         };
         Catalog::new(names.into_iter().map(topic).collect())
-    }
-
-    /// No broker lists the groups of an offsets partition that has no leader.
-    fn offline_coordinators(&self) -> Option<Fault> {
-        let topic = self.client.topic(OFFSETS_TOPIC).ok()?;
-        let offline =
-            topic.partitions.iter().filter(|partition| partition.leader.is_none()).count();
-        let all = topic.partitions.len();
-        let message = format!(
-            "{INCOMPLETE}: {offline} of the {all} partitions of {OFFSETS_TOPIC} have no leader"
-        );
-        (offline > 0).then(|| Fault::new(FaultKind::Unavailable, message))
     }
 
     fn unseen_named_topics(&self, catalog: &Catalog) -> Vec<Fault> {
