@@ -40,6 +40,9 @@ pub(super) struct Consumption {
     backlog_bytes: f64,
     /// Offsets moved or wait on a topic whose records' size is unknown.
     sizes_unknown: bool,
+    /// The longest that a moving commit has now rested inside a batch. A consumer that is refused
+    /// a fetch has finished all the batches that it was given, so this one is merely slow.
+    inside_batch_ms: Option<i64>,
 }
 
 /// Bytes for each offset, by topic: the mean over the rows that could tell.
@@ -71,6 +74,7 @@ impl Consumption {
             behind_since: snapshot.clock,
             backlog_bytes: 0.0,
             sizes_unknown: false,
+            inside_batch_ms: None,
         }
     }
 
@@ -92,17 +96,18 @@ impl Consumption {
         for &index in indices {
             let row = &rows[index];
             let size = size_at(row).or(topic_sizes[row.topic as usize]);
-            self.add_row(&track.rows()[index], recalled(snapshot, track, row), size);
+            let (row_track, steps_before) = (&track.rows()[index], self.steps.len());
+            self.add_row(row_track, recalled(snapshot, track, row), size);
+            if let Some(Waiting::Record { mid_batch: true, .. }) = row.waiting.as_deref() {
+                let rested_ms = self.steps[steps_before..].last().map(|step| self.now - step.0);
+                self.inside_batch_ms = self.inside_batch_ms.max(rested_ms);
+            }
         }
         self.backlog_bytes > backlog_before
     }
 
     fn add_row(&mut self, track: &RowTrack, recalled: Recalled, size: Option<f64>) {
-        let Some((seen, commit)) = track.sighting().and_then(|it| Some((it, it.commit?))) else {
-            return;
-        };
-        let first = track.marks().next().map(|mark| (mark.from, mark.offset));
-        let origin = first.unwrap_or((track.standing_since(), commit));
+        let (Some(origin), Some(seen)) = (track.origin(), track.sighting()) else { return };
         let earlier = recalled.commits.iter().copied().filter(|&(clock, _)| clock < origin.0);
         let mut points: Vec<_> = earlier.chain([origin]).collect();
         if !points.is_sorted_by_key(|&(_, offset)| offset) {
@@ -164,8 +169,10 @@ impl Consumption {
             (Basis::TooEarly, Some(longest_stand_ms - stand_ms + 1))
         } else if stand_ms - self.sample_gap_ms >= LEAST_STAND_MS
             && largest_burst(&steps) >= limit * seconds(WINDOW_MS) * BURST_SHARE
+            && self.inside_batch_ms < Some(LEAST_STAND_MS)
         {
-            (Basis::Bursts, None)
+            let wait_ms = self.inside_batch_ms.map(|rested_ms| LEAST_STAND_MS - rested_ms);
+            (if wait_ms.is_some() { Basis::TooEarly } else { Basis::Bursts }, wait_ms)
         } else {
             match pace(&steps).map(|pace| pace / limit) {
                 Some(share) if share > SIZE_ERROR => (Basis::AboveLimit, None),

@@ -4,6 +4,8 @@
 mod buckets;
 mod estimate;
 mod precedence;
+#[cfg(test)]
+mod tests;
 mod usage;
 
 use std::collections::BTreeMap;

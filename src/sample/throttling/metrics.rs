@@ -9,7 +9,7 @@ use crate::model::throttling::{Measurement, QuotaKind, Reporter};
 use crate::model::{BrokerId, FaultKind, Name};
 
 #[derive(Debug, Default)]
-pub(super) struct Page {
+pub struct Page {
     /// As the page's own `app-info` metrics give it.
     pub broker: Option<BrokerId>,
     series: BTreeMap<Key, Figures>,

@@ -10,6 +10,7 @@ use std::time::Duration;
 use futures_util::future::join3;
 use tokio::time::Instant;
 
+pub use self::metrics::Page;
 use self::probe::Prober;
 use self::scrape::Scraper;
 pub use self::scrape::check_metrics_url;
