@@ -16,6 +16,20 @@ fn epoch_ms(time: &Value) -> i64 {
     time.as_millisecond()
 }
 
+/// Each event as its number, and the ids of those who joined and left.
+fn outline(events: &[Value]) -> Vec<String> {
+    let line = |event: &Value| {
+        let ids = |field: &str, sign: &str| {
+            let members = event[field].as_array().into_iter().flatten();
+            members
+                .map(|member| format!(" {sign}{}", member["member"].as_str().unwrap()))
+                .collect::<String>()
+        };
+        format!("{}{}{}", event["generation"], ids("joined", "+"), ids("left", "-"))
+    };
+    events.iter().map(line).collect()
+}
+
 /// Calls the library itself, for what no reading command prints in full.
 fn with_client<T>(bootstrap: &str, call: impl AsyncFnOnce(&Client) -> T) -> T {
     let addresses = bootstrap.split(',').map(|address| address.parse().unwrap()).collect();

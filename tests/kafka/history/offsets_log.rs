@@ -7,7 +7,7 @@ use laggard::sample::log::commits_at;
 use rig::{ApiKey, Cluster, ConsumerSpec, Join, Operation, Resource, Version, now_ms, until};
 use serde_json::Value;
 
-use super::{epoch_ms, with_client};
+use super::{epoch_ms, outline, with_client};
 use crate::support::{Laggard, group, items};
 
 const OFFSETS_TOPIC: &str = "__consumer_offsets";
@@ -57,6 +57,17 @@ fn at(kafka: &Cluster, group: &str, moment: i64) -> Vec<String> {
 
 fn numbers(history: &Value) -> Vec<i64> {
     items(&history["events"]).iter().filter_map(|event| event["generation"].as_i64()).collect()
+}
+
+/// The history of `g`, once the cleaner has left only generation `last` of it.
+fn compact_until(kafka: &Cluster, laggard: &Laggard, last: i64) -> Value {
+    kafka.set_topic_config(OFFSETS_TOPIC, "min.cleanable.dirty.ratio", "0");
+    kafka.set_topic_config(OFFSETS_TOPIC, "segment.ms", "100");
+    rig::eventually("compaction", || {
+        kafka.commit("noisy", &[("t", 0, 0)]);
+        let history = laggard.json(&["groups", "history", "g"]);
+        if numbers(&history) == [last] { Ok(history) } else { Err(history) }
+    })
 }
 
 fn reads_back_within_a_budget_and_says_what_compaction_removed(version: Version) {
@@ -109,13 +120,7 @@ fn reads_back_within_a_budget_and_says_what_compaction_removed(version: Version)
     assert_eq!(numbers(&laggard.json(&["groups", "history", "g"])), [1, 2, 3, 4, 5, 6]);
     producer.abort();
 
-    kafka.set_topic_config(OFFSETS_TOPIC, "min.cleanable.dirty.ratio", "0");
-    kafka.set_topic_config(OFFSETS_TOPIC, "segment.ms", "100");
-    let compacted = rig::eventually("compaction", || {
-        kafka.commit("noisy", &[("t", 0, 0)]);
-        let history = laggard.json(&["groups", "history", "g"]);
-        if numbers(&history) == [6] { Ok(history) } else { Err(history) }
-    });
+    let compacted = compact_until(&kafka, &laggard, 6);
     assert_eq!(
         (&compacted["cut"], &compacted["events"][0]["kind"]),
         (&"compaction".into(), &"earliest".into())
@@ -140,6 +145,46 @@ fn the_log_of_kafka_3_9() {
 #[test]
 fn the_log_of_kafka_2_8() {
     reads_back_within_a_budget_and_says_what_compaction_removed(Version::V2_8);
+}
+
+#[test]
+fn a_cut_log_of_epochs_still_has_the_members_that_joined_before_it() {
+    let kafka = cluster(Version::V4_4);
+    kafka.create_topic("small", 6);
+    let laggard = Laggard::new(&kafka).args(&["--timeout", "60s"]);
+    let start = |share| {
+        let consumer = kafka
+            .java_consumer(ConsumerSpec::new("g", &["small"]).consumer_protocol().never_commit());
+        let id = consumer.wait_for_partitions(share).member_id;
+        (consumer, id)
+    };
+    let ((stays, old), (leaves, gone)) = (start(6), start(3));
+    noise(&kafka, 0..30);
+    let (_joins, new) = start(2);
+    leaves.close();
+    stays.wait_for_partitions(3);
+    let whole = laggard.json_until(&["groups", "history", "g"], |history| {
+        history["state"] == "Stable" && history["events"][3]["moved"].is_array()
+    });
+    let epochs = numbers(&whole);
+    let members = |event: &Value| {
+        let members = items(&event["members"]).iter();
+        members
+            .map(|m| (m["member"].as_str().unwrap().to_owned(), m["assignment"].clone()))
+            .collect::<Vec<_>>()
+    };
+
+    let cut = laggard.json(&["groups", "history", "g", "--budget", "1MiB"]);
+    assert_eq!(
+        outline(items(&cut["events"])),
+        [format!("{}", epochs[2]), format!("{} -{gone}", epochs[3])]
+    );
+    assert_eq!(members(&cut["events"][0]), members(&whole["events"][2]));
+    assert_eq!(cut["events"][1]["moved"], whole["events"][3]["moved"]);
+
+    let left = members(&compact_until(&kafka, &laggard, epochs[3])["events"][0]);
+    assert_eq!(left, members(&whole["events"][3]));
+    assert!(left.len() == 2 && left.iter().all(|(id, _)| [&old, &new].contains(&id)));
 }
 
 #[test]

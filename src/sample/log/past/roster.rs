@@ -253,11 +253,12 @@ pub(super) fn topic_ids(steps: &[Step]) -> impl Iterator<Item = TopicId> {
 /// The steps hold a generation from before `time` to compare later ones with, or the first.
 pub(super) fn has_generation_by(steps: &[Step], time: EpochMs) -> bool {
     let earliest = steps.iter().find_map(|step| match step.entry() {
-        Ok(Some(Entry::Classic(Some(classic)))) => Some((step.time, classic.generation)),
-        Ok(Some(Entry::Epoch(Some(epoch)))) => Some((step.time, epoch)),
+        Ok(Some(Entry::Classic(Some(classic)))) => Some((step.time, classic.generation <= 1)),
+        // The first epoch is 1 or 2, by the broker's version.
+        Ok(Some(Entry::Epoch(Some(epoch)))) => Some((step.time, epoch <= 2)),
         _ => None,
     });
-    earliest.is_some_and(|(written, generation)| written <= time || generation <= 1)
+    earliest.is_some_and(|(written, is_first)| written <= time || is_first)
 }
 
 fn stamped(step: &Step) -> PastGeneration {
