@@ -207,7 +207,9 @@ impl RowAssessment {
             it.flow = Flow::standing(lag, rate_in);
             return it;
         }
-        it.flow = Flow::moving(track, rate_in, gap);
+        if habit.is_informative(track, gap) {
+            it.flow = Flow::moving(track, rate_in, gap);
+        }
         if it.flow.rate_out.is_none() && habit.interval_ms.is_some_and(|ms| stood_ms < 2 * ms) {
             it.flow.rate_out = track.recalled_rate();
         }

@@ -57,7 +57,7 @@ impl Habit {
 
     /// `backlog_ms` is how long the first unread record has waited, if there is any sign of it.
     pub(super) fn blocked(&self, row: &RowTrack, backlog_ms: Option<i64>) -> Option<Blocked> {
-        let (wait, now) = (row.wait()?, row.sighting()?.clock);
+        let (wait, now) = (row.wait()?, row.clock());
         let earlier = match backlog_ms {
             Some(ms) if !wait.seen_to_begin && row.is_recalled() => {
                 ms.min(now.saturating_sub(row.standing_since()))
@@ -70,17 +70,23 @@ impl Habit {
         Some(Blocked { ms: watched_ms.max(earlier), watched_ms, patience_ms })
     }
 
+    /// The row's last mark still speaks for the present. With no habit to go by, a long wait may
+    /// be a stall or a rare commit.
+    pub(super) fn is_informative(&self, row: &RowTrack, sample_gap_ms: i64) -> bool {
+        let usual = (row.longest_wait_ms() * 3 / 2).max(LEAST_WATCH_MS) + sample_gap_ms;
+        let waited = row.wait().map_or(0, |wait| row.since_mark_ms().min(row.clock() - wait.since));
+        self.interval_ms.is_some() || waited <= usual
+    }
+
     /// A commit should have come by now, so that the rate out is zero and not merely unknown.
     pub(super) fn is_overdue(&self, row: &RowTrack, blocked: Blocked, sample_gap_ms: i64) -> bool {
-        let now = row.sighting().map_or(0, |now| now.clock);
-        let since_mark = row.marks().next_back().map_or(i64::MAX, |mark| now - mark.until);
         let due = match self.interval_ms {
             _ if self.dormant => 0,
             Some(interval) => (2 * interval).max(row.longest_wait_ms() * 3 / 2) + sample_gap_ms,
             None => i64::MAX,
         };
         let due = due.clamp(LEAST_WATCH_MS, blocked.patience_ms);
-        blocked.watched_ms >= LEAST_WATCH_MS && blocked.ms.min(since_mark) >= due
+        blocked.watched_ms >= LEAST_WATCH_MS && blocked.ms.min(row.since_mark_ms()) >= due
     }
 }
 

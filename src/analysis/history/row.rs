@@ -191,6 +191,16 @@ impl RowTrack {
         self.sighting
     }
 
+    /// When it was last read.
+    pub fn clock(&self) -> ClockMs {
+        self.sighting.map_or(0, |sighting| sighting.clock)
+    }
+
+    /// How long ago the commit was last known to be fresh.
+    pub fn since_mark_ms(&self) -> i64 {
+        self.last_mark.map_or(i64::MAX, |mark| self.clock() - mark.until)
+    }
+
     /// The first commit of the present series, fresh or not, and when it was seen.
     pub fn origin(&self) -> Option<(ClockMs, Offset)> {
         self.origin

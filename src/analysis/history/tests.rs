@@ -93,6 +93,15 @@ fn the_rate_out_drops_to_zero_once_a_commit_is_overdue() {
 }
 
 #[test]
+fn a_long_first_wait_is_neither_caught_up_nor_a_rate_of_zero() {
+    let mut it = Timeline::new(1, 1);
+    it.run(5, |_| {});
+    it.flow(30, 60, |_| (100, 100));
+    let flow = it.assess().flow;
+    assert_eq!((flow.rate_out, flow.catch_up), (None, CatchUp::Unknown));
+}
+
+#[test]
 fn a_fault_is_a_gap_with_the_last_good_value() {
     let mut it = Timeline::new(2, 1);
     it.flow(2, 60, |_| (10, 0));

@@ -55,6 +55,8 @@ pub fn spike(case: &mut Case) -> Verdict {
     else {
         return Verdict::Clear;
     };
+    // A backlog that drained before the spike is not the pace to hold.
+    let read_before = read_before.min(before);
     let built_up = (peak.settled_lag - onset.settled_lag) as f64;
     if onset.clock - first.clock < SHORTEST_BASELINE_MS
         || after < SPIKE_FACTOR * before

@@ -80,8 +80,10 @@ impl<'a> Stand<'a> {
         let lately = case.snapshot.clock - (blocked.ms / 2).min(blocked.patience_ms);
         let mut active = siblings.filter(|part| last_move(part) > Some(lately));
         let repeated_ms = case.track.past().and_then(|past| {
-            let last = past.commits_of(longest.topic(), longest.row.partition)?.last_commit()?;
-            Some(blocked.ms - case.ago(last))
+            let commits = &past.commits_of(longest.topic(), longest.row.partition)?.commits;
+            // The offsets log is read after the commits, and may already hold the next one.
+            let &(time, _) = commits.last().filter(|last| last.1 == longest.commit())?;
+            Some(blocked.ms.saturating_sub(case.ago(time)))
         });
         let repeats = repeated_ms >= Some(LEAST_PATIENCE_MS.max(blocked.ms / 2));
         let owner = match active.clone().next() {

@@ -13,7 +13,6 @@ use crate::cli::{Format, Session, interruption};
 use crate::model::text::duration;
 use crate::model::{Scope, Snapshot};
 use crate::report::diagnose::first_look;
-use crate::sample::Wants;
 
 const LONGEST_WATCH_MS: i64 = 30_000;
 /// Without the offsets log, rebalances are known only from watching.
@@ -29,10 +28,7 @@ pub struct Watch<'a> {
 impl Watch<'_> {
     /// Ctrl-C ends the watch early, with what is known by then.
     pub async fn run(&self, session: &mut Session) -> anyhow::Result<Assessment> {
-        let wants = match session.replay {
-            Some(_) => Wants { ages: true, pasts: true, ..Wants::default() },
-            None => Wants::everything(session.client()?.settings()),
-        };
+        let wants = session.wants_everything()?;
         let interval = self.interval.unwrap_or(Duration::from_secs(1));
         let mut source = session.source(self.scope.clone(), wants, interval)?;
         let first = source.next().await.context("the recording holds no sample")?;

@@ -123,11 +123,7 @@ fn verdict_entry<'a>(group: &'a Group, assessed: &GroupAssessment) -> VerdictEnt
         verdict: assessed.health,
         state: group.state().map(|state| state.as_str()),
         member_count: group.membership.as_ref().ok().map(|known| known.members.len()),
-        generation: (assessed.generation).map(|it| GenerationEntry {
-            value: it.value,
-            exact: it.exact,
-            source: it.source,
-        }),
+        generation: assessed.generation.map(Into::into),
         lag: assessed.total.lag(),
         complete: assessed.total.is_complete(),
         age_ms: assessed.total.age().map(|age| age.ms),

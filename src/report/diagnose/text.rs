@@ -239,7 +239,7 @@ fn folded_lines(folded: &[Entry]) -> Vec<String> {
     for (group, assessed) in folded {
         let kind = match (assessed.findings.first(), assessed.health) {
             _ if assessed.long_abandoned => (4, "abandoned for over a day".into()),
-            (Some(finding), _) => (1, format!("with a note, {}", finding.id)),
+            (Some(finding), _) => (1, format!("with the note {}", finding.id)),
             (None, Health::Watching) => (0, "too early to judge".into()),
             (None, Health::Idle) => (3, "idle".into()),
             (None, _) => (2, "healthy".into()),

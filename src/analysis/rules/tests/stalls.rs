@@ -63,6 +63,17 @@ fn the_offsets_log_gives_the_verdict_in_seconds() {
 }
 
 #[test]
+fn repeating_one_commit_is_a_stall_and_a_commit_just_after_the_sample_is_not() {
+    for (latest, alarms) in [(1000, vec!["partition-stalled"]), (4000, vec![])] {
+        let mut it = Timeline::new(1, 1);
+        it.flow(59, 60, |_| (50, 50));
+        it.log_commits(0, &[(59, 1000), (0, latest)]);
+        it.run(1, |_| {});
+        assert_eq!(it.alarms(), alarms);
+    }
+}
+
+#[test]
 fn a_stall_starts_again_with_a_new_owner() {
     let mut it = Timeline::new(1, 1);
     it.flow(20, 5, |_| (50, 100));
