@@ -14,6 +14,7 @@ mod sampler;
 mod source;
 pub mod surroundings;
 pub mod throttling;
+mod vanished;
 
 pub use sampler::{Sampler, Wants};
 pub use source::Source;

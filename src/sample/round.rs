@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use super::groups::{self, GroupFacts};
 use super::listing::{self, Candidate, EarlyLists, Listing};
 use super::rows::{self, Catalog};
+use super::vanished::CommittedTopics;
 use super::{Clock, ends, share_of};
 use crate::client::Client;
 use crate::model::{Fault, Name, OFFSETS_TOPIC, Reading, Scope, Snapshot};
@@ -17,6 +18,7 @@ use crate::model::{Fault, Name, OFFSETS_TOPIC, Reading, Scope, Snapshot};
 pub(super) struct Known {
     groups: Vec<Candidate>,
     topics: Option<Vec<Name>>,
+    committed: CommittedTopics,
 }
 
 pub(super) struct Round<'a> {
@@ -79,7 +81,7 @@ impl Round<'_> {
 
     async fn add_rows(
         &self,
-        facts: Vec<GroupFacts>,
+        mut facts: Vec<GroupFacts>,
         described: HashSet<Name>,
         known: &mut Known,
     ) -> Snapshot {
@@ -89,6 +91,7 @@ impl Round<'_> {
             return Snapshot { groups, ..Snapshot::default() };
         }
         let catalog = self.catalog(rows::topics_used(&facts, scope), described).await;
+        known.committed.check(&mut facts, scope, client);
         let faults = self.unseen_named_topics(&catalog);
         let groups: Vec<_> =
             facts.into_iter().map(|facts| catalog.complete(facts, scope)).collect();
@@ -128,10 +131,10 @@ impl Round<'_> {
     /// Describes the topics that this round will probably need, before it is known which.
     async fn describe_expected(&self, known: &Known, deadline: Instant) -> HashSet<Name> {
         let everything = self.scope.is_all_groups() && self.scope.topics.is_empty();
-        let mut names: Vec<&str> = known.topics.iter().flatten().map(|name| &**name).collect();
+        let mut names: HashSet<&str> = known.topics.iter().flatten().map(|name| &**name).collect();
+        names.extend(known.committed.topics());
         names.extend(self.scope.topics.iter().map(|named| &*named.topic));
-        names.sort_unstable();
-        names.dedup();
+        let names: Vec<_> = names.into_iter().collect();
         let all = everything && known.topics.is_none() && !self.members_only;
         let described =
             self.client.describe_topics((!all).then_some(&names), false, deadline).await;

@@ -66,3 +66,20 @@ fn a_refresh_reuses_connections_and_routes() {
     assert_eq!((sim.connections(), sim.requests(ApiKey::FindCoordinator)), (3, 1));
     assert_eq!(sim.requests(ApiKey::OffsetFetch), 10);
 }
+
+#[test]
+fn a_withdrawn_permission_is_not_progress() {
+    let sim = cluster();
+    sim.change(|cluster| cluster.commit("h", "t", 0, 99));
+    let mut watch = sim.spawn("lag h --watch --interval 20ms -o json");
+    until_last(&mut watch, "a first sample", |line| line["groups"][0]["lag"] == 8);
+    sim.inject(Trouble::denied_topic("u"));
+    let is_denied = |line: &&Value| line["faults"][0]["kind"] == "denied";
+    watch
+        .until("the denial lasts", |watch| watch.json_lines().iter().filter(is_denied).count() > 3);
+    sim.heal();
+    until_last(&mut watch, "recovery", |line| line["complete"] == true);
+    for line in watch.stop(Signal::INT).exits(3).json_lines() {
+        assert_eq!(line["groups"][0]["lag"] == 8, line["complete"] == true, "{line}");
+    }
+}
