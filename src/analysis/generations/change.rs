@@ -32,11 +32,6 @@ pub struct Move {
 }
 
 impl Change {
-    pub fn between(before: &[Member], after: &[Member]) -> Self {
-        let (before, after) = (share(before), share(after));
-        Self { moved: moves(&before, &after), ..Self::of_members(&before, &after) }
-    }
-
     pub(super) fn of_members(before: &[Arc<Member>], after: &[Arc<Member>]) -> Self {
         let (earlier, later) = (by_identity(before), by_identity(after));
         let mut change = Self::default();
@@ -145,6 +140,11 @@ pub(super) mod tests {
         Member { id: id.into(), instance_id, assignment, ..Member::default() }
     }
 
+    fn between(before: &[Member], after: &[Member]) -> Change {
+        let (before, after) = (share(before), share(after));
+        Change { moved: moves(&before, &after), ..Change::of_members(&before, &after) }
+    }
+
     pub fn brief(change: &Change) -> String {
         let id = |member: &Option<Arc<Member>>| member.as_ref().map_or("".into(), |m| m.id.clone());
         let words = (change.joined.iter().map(|member| format!("+{}", member.id)))
@@ -161,13 +161,13 @@ pub(super) mod tests {
     fn names_who_came_and_went_and_what_moved() {
         let before = [member("a", &[0, 1]), member("b", &[2, 3])];
         let after = [member("a", &[2, 0]), member("c", &[1, 4])];
-        let change = Change::between(&before, &after);
+        let change = between(&before, &after);
         assert_eq!(brief(&change), "+c -b 1:a>c 2:b>a 3:b> 4:>c");
     }
 
     #[test]
     fn a_static_restart_moves_nothing() {
-        let change = Change::between(&[member("a@one", &[0])], &[member("b@one", &[0])]);
+        let change = between(&[member("a@one", &[0])], &[member("b@one", &[0])]);
         assert_eq!(brief(&change), "a=b");
         assert!(!change.is_rebalance() && !change.is_empty());
     }
@@ -175,7 +175,7 @@ pub(super) mod tests {
     #[test]
     fn an_unknown_assignment_is_not_an_empty_one() {
         let unknown = Member { assignment: None, ..member("a", &[]) };
-        assert_eq!(brief(&Change::between(&[member("a", &[0])], &[unknown])), "?");
+        assert_eq!(brief(&between(&[member("a", &[0])], &[unknown])), "?");
     }
 
     #[test]
@@ -193,7 +193,7 @@ pub(super) mod tests {
         for _ in 0..500 {
             let (before, after) = (members(), members());
             let mut state = claims(&before);
-            for Move { partition, from, to } in Change::between(&before, &after).moved.unwrap() {
+            for Move { partition, from, to } in between(&before, &after).moved.unwrap() {
                 assert!(from.is_none_or(|m| state.remove(&(partition.partition, m.id.clone()))));
                 assert!(to.is_none_or(|m| state.insert((partition.partition, m.id.clone()))));
             }

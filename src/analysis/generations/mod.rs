@@ -4,4 +4,4 @@ mod change;
 mod tracker;
 
 pub use change::{Change, Move, Restart, due};
-pub use tracker::{Event, EventKind, Tracker, events, merge_assignments};
+pub use tracker::{Event, EventKind, Tracker, merge_assignments};

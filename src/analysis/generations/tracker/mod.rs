@@ -73,11 +73,6 @@ impl Event {
     }
 }
 
-/// Every event of a past, oldest first.
-pub fn events(past: &Past) -> Vec<Event> {
-    Tracker::default().follow_log(past)
-}
-
 /// Folds each assignment that came late into the event of its epoch.
 pub fn merge_assignments(events: &mut Vec<Event>) {
     events.dedup_by(|late, epoch| {

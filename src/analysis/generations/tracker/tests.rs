@@ -36,6 +36,10 @@ fn group(state: GroupState, at_least: Option<i32>, members: &[Member]) -> Group 
     }
 }
 
+fn events(past: &Past) -> Vec<Event> {
+    Tracker::default().follow_log(past)
+}
+
 fn lines(events: Vec<Event>) -> Vec<String> {
     let line = |event: Event| {
         let number = event.generation.map_or("-".into(), |known| known.to_string());
