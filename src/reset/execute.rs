@@ -71,7 +71,7 @@ pub async fn execute(
     progress: impl FnMut(Progress<'_>),
 ) -> Reading<Written> {
     if request.guards.create && !client.settings().read_only {
-        client.allow_creating_offsets_topic();
+        survey::await_coordinator(client, &request.scope).await?;
     }
     let mut run = Run {
         client,
@@ -80,6 +80,7 @@ pub async fn execute(
         progress,
         give_up: Instant::now() + execution.wait_empty.unwrap_or_default(),
         armed: false,
+        said: HashSet::default(),
         cleared: HashSet::default(),
         entry: None,
         finished: Vec::new(),
@@ -100,6 +101,7 @@ struct Run<'a, P> {
     progress: P,
     give_up: Instant,
     armed: bool,
+    said: HashSet<String>,
     /// Groups known to have no consumer outside them: watched, or seen with members.
     cleared: HashSet<Name>,
     entry: Option<OpenEntry>,
@@ -138,6 +140,13 @@ impl<P: FnMut(Progress<'_>)> Run<'_, P> {
         }
     }
 
+    /// Once, however many attempts it applies to.
+    fn remark(&mut self, remark: String) {
+        if self.said.insert(remark.clone()) {
+            (self.progress)(Progress::Remark(remark));
+        }
+    }
+
     fn local_refusal(&self, plan: &Plan) -> Option<Refusal> {
         let settings = self.client.settings();
         if settings.read_only {
@@ -158,11 +167,11 @@ impl<P: FnMut(Progress<'_>)> Run<'_, P> {
             return None;
         }
         let period = self.execution.quiet_for.unwrap_or(MIN_WATCH);
-        (self.progress)(Progress::Remark(format!(
+        self.remark(format!(
             "watching {} for {}, in case a consumer that uses assign() is still committing",
             names(&groups),
             duration(period.as_millis() as i64),
-        )));
+        ));
         let objections = quiet::watch(self.client, facts, recent, &groups, period).await;
         if objections.is_empty() {
             self.cleared.extend(groups.iter().map(|group| group.group.clone()));
@@ -239,7 +248,7 @@ impl<P: FnMut(Progress<'_>)> Run<'_, P> {
                 Reason::CommitsMoving => "something is still committing for",
                 _ => "a member got in first to",
             };
-            (self.progress)(Progress::Remark(format!("{cause} {group:?}; waiting again")));
+            self.remark(format!("{cause} {group:?}; waiting again"));
             self.cleared.remove(group);
         }
         if plan.groups.iter().any(GroupPlan::was_outrun) {

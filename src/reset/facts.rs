@@ -35,6 +35,8 @@ pub struct GroupFacts {
     pub membership: Reading<Option<Membership>>,
     pub rights: Rights,
     pub commits: Reading<Commits>,
+    /// For a share group, how many records from its start offset on are not acknowledged.
+    pub share_lags: HashMap<TopicPartition, i64>,
     /// The commits of another group, or of an earlier time, where those are the target.
     pub copied: Option<Reading<Arc<Commits>>>,
 }

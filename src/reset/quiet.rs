@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::facts::{Facts, GroupFacts};
@@ -17,6 +17,7 @@ use crate::model::past::{Past, PastCommits};
 use crate::model::{EpochMs, FaultKind, GroupKind, Name, Reading};
 use crate::sample::listing::Candidate;
 use crate::sample::{self, log, members};
+use crate::wire::ErrorCode;
 
 /// Just over the default `auto.commit.interval.ms`.
 pub const MIN_WATCH: Duration = Duration::from_secs(6);
@@ -26,7 +27,6 @@ const COMMITS_INTERVAL: Duration = Duration::from_millis(500);
 const MEMBERS_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What the offsets log holds of the last moments, for the groups where it could be read.
-#[derive(Default)]
 pub struct Recent {
     since: EpochMs,
     pasts: HashMap<Name, Past>,
@@ -34,7 +34,10 @@ pub struct Recent {
 
 impl Recent {
     pub async fn read(client: &Client, groups: &[Name]) -> Self {
-        let since = sample::now() - RECENT_MS;
+        Self::read_since(client, groups, sample::now() - RECENT_MS).await
+    }
+
+    async fn read_since(client: &Client, groups: &[Name], since: EpochMs) -> Self {
         let pasts =
             log::pasts_since(client, groups, since, sample::share_of(client.deadline(), 0.5));
         let whole = |(group, past): (&Name, Reading<Past>)| {
@@ -112,7 +115,7 @@ pub async fn watch(
     }
     // An idle consumer commits the same offsets again, which only the log shows.
     let names: Vec<_> = groups.iter().map(|group| group.group.clone()).collect();
-    let now = Recent::read(client, &names).await;
+    let now = Recent::read_since(client, &names, recent.since).await;
     let committed = |group: &&Name| {
         recent.last_commit(group).zip(now.last_commit(group)).is_some_and(|(then, now)| now > then)
     };
@@ -122,10 +125,13 @@ pub async fn watch(
 /// Reads the groups again, and objects to any whose commits are no longer those in `facts`.
 pub async fn recheck(client: &Client, facts: &Facts, groups: &[&GroupPlan]) -> Vec<Refusal> {
     let candidates: Vec<_> = groups.iter().map(|group| candidate(group)).collect();
-    let fresh = survey::read_groups(client, &candidates, client.deadline()).await;
+    let fresh = survey::read_groups(client, &candidates, true).await;
     let object = |now: &GroupFacts| {
         let (name, then) = (&now.name, facts.group(&now.name)?);
         if let Some(fault) = now.membership.as_ref().err().or(now.commits.as_ref().err()) {
+            if fault.message().contains(&ErrorCode::UNSTABLE_OFFSET_COMMIT.to_string()) {
+                return Some(in_transaction(name));
+            }
             let message = format!("cannot read group {name:?} again: {fault}; retry");
             return Some(Refusal::unreadable(message, fault).of(name));
         }
@@ -146,6 +152,14 @@ fn moving(group: &Name) -> Refusal {
     Refusal::new(Reason::CommitsMoving, message).of(group)
 }
 
+fn in_transaction(group: &Name) -> Refusal {
+    let message = format!(
+        "group {group:?} has commits in an open transaction; retry when it has ended or timed out, \
+         or give --wait-empty 15m"
+    );
+    Refusal::new(Reason::CommitsMoving, message).of(group)
+}
+
 pub fn candidate(group: &GroupPlan) -> Candidate {
     Candidate::new(group.group.clone(), group.kind)
 }
@@ -157,10 +171,9 @@ pub async fn wait_until_empty(
     give_up: Instant,
     mut report: impl FnMut(String),
 ) {
-    let blocked = |group: &&GroupPlan| {
-        plan.refusals.iter().any(|refusal| refusal.group.as_ref() == Some(&group.group))
-    };
-    let groups: Vec<_> = plan.groups.iter().filter(blocked).map(candidate).collect();
+    let refused: HashSet<_> = plan.refusals.iter().filter_map(|it| it.group.as_ref()).collect();
+    let blocked = plan.groups.iter().filter(|group| refused.contains(&group.group));
+    let groups: Vec<_> = blocked.map(candidate).collect();
     let mut said = vec![String::new(); groups.len()];
     while Instant::now() < give_up {
         let asked = Instant::now();

@@ -98,6 +98,13 @@ pub struct Listed {
     pub line: Option<u64>,
 }
 
+impl Request {
+    /// Whether a group in scope was named, and not merely matched.
+    pub fn names(&self, group: &Name) -> bool {
+        !self.scope.needs_listing() || self.scope.groups.contains(group)
+    }
+}
+
 impl Target {
     pub fn listing(&self) -> Option<&Listing> {
         match self {

@@ -68,7 +68,7 @@ async fn attempt(client: &Client, groups: &mut [&mut GroupPlan], may_retry: bool
         .fan_out(COMMIT, groups, |group| Route::Coordinator(&group.group), client.deadline(), ask)
         .await;
     let candidates: Vec<_> = groups.iter().map(|group| candidate(group)).collect();
-    let read_back = survey::read_groups(client, &candidates, client.deadline()).await;
+    let read_back = survey::read_groups(client, &candidates, false).await;
     for ((group, sent), now) in groups.iter_mut().zip(sent).zip(&read_back) {
         let seen = seen(group, now);
         let sent = sent.unwrap_or_else(|fault| vec![Sent::InDoubt(fault); seen.len()]);

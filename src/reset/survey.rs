@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::join;
 use futures_util::{StreamExt, stream};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
 use super::facts::{Bounds, Commit, Commits, Facts, GroupFacts, RecordAt, Rights, TopicFacts};
 use super::plan::{selected_partitions, wanted_topics};
 use super::request::{Request, Target};
 use crate::client::{Client, Route};
 use crate::model::{
-    EpochMs, Fault, FaultKind, GroupKind, GroupState, Membership, Name, Reading, TopicPartition,
+    EpochMs, Fault, FaultKind, GroupKind, GroupState, Membership, Name, Reading, Scope,
+    TopicPartition,
 };
 use crate::sample::commits::{self, READ_COMMITS, TopicCommits};
 use crate::sample::listing::{self, Candidate, EarlyLists};
@@ -32,40 +34,58 @@ pub async fn groups(client: &Client, request: &Request) -> Reading<Facts> {
     let mut facts = Facts::default();
     let mut candidates: Vec<_> =
         scope.groups.iter().map(|name| Candidate::new(name.clone(), None)).collect();
+    let mut basis = None;
     if scope.needs_listing() {
         let listing = listing::list(client, EarlyLists::default(), deadline).await;
         candidates.extend(listing.groups.into_iter().filter(|it| scope.has_group(&it.name)));
-        facts.unlisted = listing.faults;
+        (facts.unlisted, basis) = (listing.faults, Some(listing.basis));
     }
     candidates.sort_by(|a, b| a.name.cmp(&b.name));
     candidates.dedup_by(|a, b| a.name == b.name);
     if let Target::Group(source) = &request.target {
         candidates.push(Candidate::new(source.clone(), None));
     }
-    facts.groups = read_groups(client, &candidates, client.deadline()).await;
+    let doubt = async { basis?.doubt(client, client.deadline()).await };
+    let (groups, doubt) = join(read_groups(client, &candidates, false), doubt).await;
+    facts.groups = groups;
+    facts.unlisted.extend(doubt);
     match &request.target {
         Target::Group(_) => copy_source(&mut facts),
         Target::CommittedAt(time) => copy_pasts(client, &mut facts, *time).await,
         _ => {}
     }
-    facts.groups.retain(|group| !group.is_missing() || scope.groups.contains(&group.name));
+    facts.groups.retain(|group| !group.is_missing() || request.names(&group.name));
     facts.cluster = client.cluster();
     facts.time = sample::now();
     Ok(facts)
 }
 
-pub async fn read_groups(
-    client: &Client,
-    groups: &[Candidate],
-    deadline: Instant,
-) -> Vec<GroupFacts> {
+/// The first group of a cluster needs the offsets topic, which takes a while to be created.
+pub async fn await_coordinator(client: &Client, scope: &Scope) -> Reading<()> {
+    client.allow_creating_offsets_topic();
+    let deadline = client.deadline();
+    client.discover(deadline).await?;
+    let routes: Vec<_> = scope.groups.iter().map(|group| Route::Coordinator(group)).collect();
+    let is_pending =
+        |it: &Reading<_>| it.as_ref().is_err_and(|f| f.kind() == FaultKind::Unavailable);
+    while client.resolve(&routes, false, deadline).await.iter().any(is_pending)
+        && Instant::now() < deadline
+    {
+        sleep(Duration::from_millis(100)).await;
+    }
+    Ok(())
+}
+
+/// `stable` fails a group that has commits in an open transaction, as a live one often does.
+pub async fn read_groups(client: &Client, groups: &[Candidate], stable: bool) -> Vec<GroupFacts> {
+    let deadline = client.deadline();
     // Looked up here once, and not by each of the requests below. They report any faults.
     let routes: Vec<_> = groups.iter().map(|group| Route::Coordinator(&group.name)).collect();
     client.resolve(&routes, false, deadline).await;
     let names: Vec<_> = groups.iter().map(|group| &*group.name).collect();
     let described = members::describe(client, groups, true, deadline);
     let (described, mut read) =
-        join(described, commits::read(client, &names, true, deadline)).await;
+        join(described, commits::read(client, &names, stable, deadline)).await;
 
     let is_share = |&at: &usize| described[at].as_ref().is_ok_and(|it| it.kind == GroupKind::Share);
     let (places, shares): (Vec<_>, Vec<_>) =
@@ -83,6 +103,11 @@ fn group_facts(
     described: Reading<Description>,
     read: Reading<Vec<TopicCommits>>,
 ) -> GroupFacts {
+    let share_lags = read.iter().flatten().flat_map(|TopicCommits { topic, partitions }| {
+        let lags = partitions.iter().filter_map(|it| Some((it.partition, it.share_lag()?)));
+        lags.map(|(partition, lag)| (TopicPartition::new(topic.clone(), partition), lag))
+    });
+    let share_lags = share_lags.collect();
     let commits = match read {
         Ok(topics) => Ok(by_partition(name, topics)),
         Err(fault) if fault.kind() == FaultKind::NotFound => Ok(Commits::new()),
@@ -103,7 +128,7 @@ fn group_facts(
         })),
     };
     let rights = rights(operations.flatten());
-    GroupFacts { name: name.clone(), kind, membership, rights, commits, copied: None }
+    GroupFacts { name: name.clone(), kind, membership, rights, commits, share_lags, copied: None }
 }
 
 fn by_partition(group: &str, topics: Vec<TopicCommits>) -> Commits {

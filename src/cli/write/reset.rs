@@ -110,7 +110,8 @@ impl ResetArgs {
         let accepted = !matches!(job.report(plan).status(), Status::Refused | Status::Partial);
         let out = &mut session.out;
         if self.export && accepted {
-            let one_group = request.scope.groups.len() == 1 && !request.scope.needs_listing();
+            let named = self.groups.scope();
+            let one_group = named.groups.len() == 1 && !named.needs_listing();
             out.data.write_all(offsets_file::export(plan, !one_group).as_bytes())?;
         } else if self.export {
             job.report(plan).write_text(&mut std::io::stderr(), Default::default()).ok();

@@ -172,10 +172,16 @@ fn shown(bytes: &Option<Vec<u8>>) -> Cell<'static> {
     if bytes.is_empty() {
         return Cell::missing("(empty)");
     }
+    let text = as_text(&bytes[..bytes.len().min(SHOWN_BYTES)]);
+    Cell::text(text + if bytes.len() > SHOWN_BYTES { "..." } else { "" })
+}
+
+/// Bytes that are not UTF-8 become escapes. Control characters are left to `printable`.
+pub fn as_text(bytes: &[u8]) -> String {
     let mut text = String::new();
-    for chunk in bytes[..bytes.len().min(SHOWN_BYTES)].utf8_chunks() {
+    for chunk in bytes.utf8_chunks() {
         text += chunk.valid();
         text += &chunk.invalid().escape_ascii().to_string();
     }
-    Cell::text(text + if bytes.len() > SHOWN_BYTES { "..." } else { "" })
+    text
 }

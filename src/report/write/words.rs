@@ -9,8 +9,9 @@ pub fn effect(step: &Step) -> String {
         _ if step.outcome == Outcome::Unchanged => "none".into(),
         (_, None, _) => "delete commit".into(),
         (None, ..) => "first commit".into(),
-        (.., Effect { replay: replay @ 1.., .. }) => format!("replay {replay}"),
-        (.., Effect { skip: skip @ 1.., .. }) => format!("SKIP {skip}"),
+        (.., Effect { replay: replay @ 1.., skip: 0 }) => format!("replay {replay}"),
+        (.., Effect { replay: 0, skip: skip @ 1.. }) => format!("SKIP {skip}"),
+        (.., Effect { replay, skip: skip @ 1.. }) => format!("replay {replay}, SKIP up to {skip}"),
         (Some(before), Some(after), _) if before.offset < after.offset => {
             format!("drop {} expired", after.offset - before.offset)
         }
@@ -34,7 +35,7 @@ pub fn note(note: Note) -> String {
 
 /// The plan's totals, with replays and skips apart. `None` if it has nothing in it.
 pub fn summary(plan: &Plan) -> Option<String> {
-    let changes = |it: &&Step| !matches!(it.outcome, Outcome::Unchanged | Outcome::Left);
+    let changes = |it: &&Step| it.outcome.is_change();
     let changing: Vec<_> = plan.steps().filter(changes).collect();
     let mut parts = Vec::new();
     let mut count = |count: usize, noun: &str, verb: &str| {
@@ -62,7 +63,8 @@ pub fn summary(plan: &Plan) -> Option<String> {
 /// One line for each group and cause, saying what was not written or not confirmed.
 pub fn unwritten(plan: &Plan) -> Vec<String> {
     let mut lines = Vec::new();
-    for group in &plan.groups {
+    let failed = |outcome: &Outcome| outcome.fault().is_some() || *outcome == Outcome::Outrun;
+    for group in plan.groups.iter().filter(|group| group.outcomes().any(failed)) {
         let steps = group.steps.iter().map(|step| step.partition.to_string());
         let deletion = group.deletion.iter().map(|_| "its deletion".to_owned());
         let evictions = group.evictions.iter().map(|(member, _)| format!("{:?}", member.id));

@@ -50,7 +50,7 @@ pub enum EntryStatus {
 }
 
 impl Entry {
-    pub(super) fn parse(bytes: &[u8]) -> Result<Self, String> {
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         // A last line with no end was torn by a kill. Nothing was sent on the strength of it.
         let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
         let mut lines = str::from_utf8(&bytes[..whole]).map_err(|error| error.to_string())?.lines();

@@ -8,7 +8,7 @@ mod format;
 
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -22,9 +22,13 @@ use super::FileError;
 use super::plan::Plan;
 use super::request::{Listing, Origin, Target};
 use super::stored::from_versioned_json;
+use crate::config::read_bytes;
 use crate::model::EpochMs;
 
 const EXTENSION: &str = ".jsonl";
+/// Room for several million commits.
+const MAX_ENTRY_BYTES: u64 = 1 << 30;
+const MAX_HEADER_BYTES: u64 = 4 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Journal {
@@ -92,7 +96,7 @@ impl Journal {
 
     pub fn entry(&self, id: &str) -> Result<Entry, FileError> {
         let path = self.path(id);
-        let bytes = fs::read(&path).map_err(|error| unreadable(&path, &error))?;
+        let bytes = read_bytes(&path, MAX_ENTRY_BYTES).map_err(|error| FileError(error.0))?;
         Entry::parse(&bytes).map_err(|cause| unreadable(&path, &cause))
     }
 
@@ -162,7 +166,8 @@ impl Journal {
 
     fn header(&self, id: &str) -> Result<Header, FileError> {
         let (path, mut line) = (self.path(id), String::new());
-        let read = File::open(&path).and_then(|file| BufReader::new(file).read_line(&mut line));
+        let read = File::open(&path)
+            .and_then(|file| BufReader::new(file.take(MAX_HEADER_BYTES)).read_line(&mut line));
         read.map_err(|error| unreadable(&path, &error))?;
         from_versioned_json(&line).map_err(|cause| unreadable(&path, &cause))
     }

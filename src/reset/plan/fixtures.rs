@@ -30,6 +30,7 @@ pub fn facts(commits: [Option<Offset>; 3]) -> Facts {
         membership: Ok(Some(membership)),
         rights: Rights::default(),
         commits: Ok(committed.collect()),
+        share_lags: Default::default(),
         copied: None,
     };
     let topic = TopicFacts { id: TopicId::new([7; 16]), partitions: 3, rights: Rights::default() };

@@ -52,6 +52,7 @@ pub struct Step {
     pub after: Option<Commit>,
     /// Not read for a deletion.
     pub log: Option<Bounds>,
+    pub share_lag: Option<i64>,
     pub note: Option<Note>,
     /// What a consumer will receive first: `Ok(None)` when nothing waits, `None` when not read.
     pub first_record: Option<Reading<Option<RecordAt>>>,
@@ -245,6 +246,11 @@ impl GroupPlan {
 }
 
 impl Outcome {
+    /// Whether it is a write, whatever became of it.
+    pub fn is_change(&self) -> bool {
+        !matches!(self, Self::Unchanged | Self::Left)
+    }
+
     pub fn fault(&self) -> Option<&Fault> {
         match self {
             Self::Rejected(fault) | Self::Unconfirmed(fault) => Some(fault),
@@ -270,8 +276,14 @@ impl Step {
     /// `auto.offset.reset` then decides.
     pub fn known_effect(&self) -> Option<Effect> {
         let log = self.log?;
-        let distance = log.nearest(self.target()?) - log.nearest(self.committed()?);
-        Some(Effect { replay: (-distance).max(0), skip: distance.max(0) })
+        let (from, to) = (log.nearest(self.committed()?), log.nearest(self.target()?));
+        let skip = (to - from).max(0);
+        Some(match self.share_lag.filter(|_| self.outcome.is_change()) {
+            // A share group's start offset trails its acknowledgements, and Kafka tells only how
+            // many records lack one. These are the least replayed and the most skipped.
+            Some(lag) => Effect { replay: (log.end - to - lag).max(0), skip: skip.min(lag) },
+            None => Effect { replay: (from - to).max(0), skip },
+        })
     }
 
     pub fn effect(&self) -> Effect {

@@ -10,7 +10,7 @@ use crate::reset::request::{Request, Target};
 /// Resetting it would give it commits on topics that it never read.
 pub(super) fn is_unrelated(request: &Request, group: &GroupFacts) -> bool {
     let scope = &request.scope;
-    if scope.groups.contains(&group.name) || matches!(request.target, Target::DeleteGroup) {
+    if request.names(&group.name) || matches!(request.target, Target::DeleteGroup) {
         return false;
     }
     if group.known_membership().is_some_and(|known| !known.consumes()) {

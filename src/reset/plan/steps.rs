@@ -62,6 +62,7 @@ impl Resolver<'_> {
         let topic = self.facts.topics.get(&partition.topic).and_then(|it| it.as_ref().ok());
         let mut step = Step {
             topic_id: topic.and_then(|topic| topic.id),
+            share_lag: self.group.share_lags.get(&partition).copied(),
             partition,
             before,
             after: None,

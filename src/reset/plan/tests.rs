@@ -88,6 +88,20 @@ fn expired_offsets_are_neither_skipped_nor_replayed() {
 }
 
 #[test]
+fn a_share_group_skips_only_what_it_has_not_acknowledged() {
+    let mut facts = facts(ALL_AT_50);
+    facts.groups[0].kind = Some(GroupKind::Share);
+    facts.groups[0].share_lags = [(t(0), 0), (t(1), 5), (t(2), 50)].into_iter().collect();
+    let effects = |target| -> Vec<_> {
+        let plan = plan(&request(target), &facts);
+        plan.steps().map(|step| (step.effect().replay, step.effect().skip)).collect()
+    };
+    assert_eq!(effects(Target::Offset(60)), [(40, 0), (35, 5), (0, 10)]);
+    assert_eq!(effects(Target::Offset(50)), [(50, 0), (45, 0), (0, 0)]);
+    assert_eq!(effects(Target::Current), [(0, 0); 3]);
+}
+
+#[test]
 fn max_skip_counts_the_whole_plan_and_partitions_without_a_commit() {
     let skipping = |limit| {
         let request = guarded(Target::Latest, |it| it.max_skip = Some(limit));

@@ -24,6 +24,13 @@ pub(super) fn of_plan(
     if let moved @ 1.. = moved.count() {
         warnings.push(format!("{moved} of the commits moved since; the effect is as of now"));
     }
+    if plan.groups.iter().any(|group| group.is_share() && group.has_planned()) {
+        warnings.push(
+            "a share group forgets what it acknowledged beyond its start offset, so after an undo \
+             some records are delivered again"
+                .to_owned(),
+        );
+    }
     match &request.target {
         Target::Time(time) => warnings.extend(odd_time(*time, plan)),
         Target::Past(offset) => {
