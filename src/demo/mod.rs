@@ -132,6 +132,10 @@ impl Demo {
         self.state.lock().hooks.push(Box::new(hook));
     }
 
+    pub fn clear_hooks(&self) {
+        self.state.lock().hooks.clear();
+    }
+
     /// Changes the cluster once, just before the next request of `api` is answered.
     pub fn before(&self, api: ApiKey, change: impl FnOnce(&mut Scenario) + Send + 'static) {
         let mut change = Some(change);

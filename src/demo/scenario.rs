@@ -294,7 +294,8 @@ impl Scenario {
         self.topics.get(topic)?.partition(partition)
     }
 
-    pub(super) fn registered(&self) -> Vec<BrokerId> {
+    /// The brokers that Metadata lists.
+    pub fn registered(&self) -> Vec<BrokerId> {
         self.brokers.iter().filter(|broker| broker.registered).map(|broker| broker.id).collect()
     }
 

@@ -127,6 +127,15 @@ async fn answer(
     let half = body.midpoint(reply.len());
     match &effect {
         Some(Effect::Truncated) => reply.truncate(half),
+        Some(Effect::Corrupted(seed))
+            if !matches!(api, ApiKey::Metadata | ApiKey::FindCoordinator) =>
+        {
+            let mut random = fastrand::Rng::with_seed(*seed);
+            for _ in 0..random.usize(1..=3) {
+                let at = random.usize(body..reply.len());
+                reply[at] = [0, 0x7f, 0x80, 0xff, random.u8(..)][random.usize(..5)];
+            }
+        }
         Some(Effect::Garbage(bytes)) => {
             reply.truncate(body);
             reply.put_slice(bytes);

@@ -28,6 +28,9 @@ pub enum Effect {
     Truncated,
     /// The request takes effect, and its reply's body is this.
     Garbage(Vec<u8>),
+    /// The request takes effect, and a few bytes of its reply's body are changed, by this seed.
+    /// Replies that hold addresses are spared, so that no client is sent anywhere else.
+    Corrupted(u64),
     /// The request takes effect, and the reply announces a frame of 2 GiB.
     Oversized,
     /// These bytes are sent in place of a frame, and the connection is closed.

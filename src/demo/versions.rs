@@ -13,7 +13,7 @@ pub enum Release {
 const ABSENT: i16 = -1;
 
 /// The highest version in each release, short of those that name topics by id alone.
-const HIGHEST: [(ApiKey, [i16; 4]); 21] = [
+const HIGHEST: [(ApiKey, [i16; 4]); 22] = [
     (ApiKey::ApiVersions, [2, 3, 4, 5]),
     (ApiKey::Metadata, [7, 11, 12, 13]),
     (ApiKey::FindCoordinator, [2, 3, 6, 6]),
@@ -26,6 +26,7 @@ const HIGHEST: [(ApiKey, [i16; 4]); 21] = [
     (ApiKey::DescribeShareGroupOffsets, [ABSENT, ABSENT, ABSENT, 1]),
     (ApiKey::ListOffsets, [4, 6, 9, 11]),
     (ApiKey::Fetch, [10, 12, 12, 12]),
+    (ApiKey::Produce, [7, 9, 11, 12]),
     (ApiKey::OffsetCommit, [6, 8, 9, 9]),
     (ApiKey::OffsetDelete, [ABSENT, 0, 0, 0]),
     (ApiKey::AlterShareGroupOffsets, [ABSENT, ABSENT, ABSENT, 0]),

@@ -64,6 +64,7 @@ pub(super) fn answer(
         DescribeShareGroupOffsets => describe_share_offsets,
         ListOffsets => list_offsets,
         Fetch => fetch,
+        Produce => produce,
         OffsetCommit => offset_commit,
         OffsetDelete => offset_delete,
         AlterShareGroupOffsets => alter_share_offsets,

@@ -13,11 +13,12 @@ use kafka_protocol::messages::offset_commit_response::{
 use kafka_protocol::messages::offset_delete_response::{
     OffsetDeleteResponsePartition, OffsetDeleteResponseTopic,
 };
+use kafka_protocol::messages::produce_response::{PartitionProduceResponse, TopicProduceResponse};
 use kafka_protocol::messages::{
     AlterShareGroupOffsetsRequest, AlterShareGroupOffsetsResponse, DeleteGroupsRequest,
     DeleteGroupsResponse, DeleteShareGroupOffsetsRequest, DeleteShareGroupOffsetsResponse,
     LeaveGroupRequest, LeaveGroupResponse, OffsetCommitRequest, OffsetCommitResponse,
-    OffsetDeleteRequest, OffsetDeleteResponse,
+    OffsetDeleteRequest, OffsetDeleteResponse, ProduceRequest, ProduceResponse,
 };
 
 use super::{Broker, Outcome, Subject, code};
@@ -160,6 +161,19 @@ impl Broker<'_> {
                 .with_error_code(remove(&asked.member_id, asked.group_instance_id.as_deref()))
         });
         reply.with_members(members.collect())
+    }
+
+    /// Offered for the empty request that probes a quota. Records are refused.
+    pub(super) fn produce(&self, request: &ProduceRequest) -> ProduceResponse {
+        let topics = request.topic_data.iter().map(|topic| {
+            let partitions = topic.partition_data.iter().map(|asked| {
+                let reply = PartitionProduceResponse::default().with_index(asked.index);
+                reply.with_error_code(ResponseError::TopicAuthorizationFailed.code())
+            });
+            let reply = TopicProduceResponse::default().with_name(topic.name.clone());
+            reply.with_partition_responses(partitions.collect())
+        });
+        ProduceResponse::default().with_responses(topics.collect())
     }
 
     fn store(

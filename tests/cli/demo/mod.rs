@@ -1,6 +1,7 @@
 //! The simulated cluster itself, and the command that serves it.
 
 mod protocol;
+mod schedules;
 
 use rustix::process::Signal;
 use serde_json::json;

@@ -89,6 +89,7 @@ fn every_offered_version_is_answered() {
         ShareGroupDescribe => ShareGroupDescribeRequest::default().with_group_ids(groups.clone()),
         StreamsGroupDescribe => StreamsGroupDescribeRequest::default().with_group_ids(groups.clone()),
         Fetch => fetch("prices", 0, 5),
+        Produce => ProduceRequest::default().with_acks(1),
         OffsetCommit => commit("checkout", 1),
         DeleteGroups => DeleteGroupsRequest::default().with_groups_names(vec![name("checkout")]),
         LeaveGroup => LeaveGroupRequest::default(),

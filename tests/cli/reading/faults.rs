@@ -180,3 +180,20 @@ fn a_throttle_time_is_waited_out() {
     let at = |api| arrived.iter().find(|it| (it.0, it.1) == (api, 1)).unwrap().2;
     assert!(at(ApiKey::ListOffsets) - at(ApiKey::OffsetFetch) >= THROTTLE);
 }
+
+#[test]
+fn a_group_that_moves_between_two_lists_is_not_lost() {
+    let sim = Sim::start(shop());
+    let mut first_has_listed = false;
+    sim.on_request(move |call, cluster| match (call.api, call.broker) {
+        (ApiKey::ListGroups, 1) => first_has_listed = true,
+        (ApiKey::ListGroups, 3) if first_has_listed => cluster.move_coordinator("search", Some(1)),
+        (ApiKey::ListGroups, 3) => {
+            let loading = Trouble::error(ResponseError::CoordinatorLoadInProgress);
+            cluster.inject(loading.api(ApiKey::ListGroups).broker(3).times(1));
+        }
+        _ => {}
+    });
+    let report = sim.run("lag -o json").exits(0).json();
+    assert_eq!(column(&report["groups"], "lag"), json!([60, 6, 600]));
+}

@@ -189,7 +189,7 @@ fn a_group_that_changes_protocol_after_it_was_listed_is_still_alive() {
 }
 
 #[test]
-fn undecodable_member_bytes_cost_one_member() {
+fn undecodable_member_bytes_cost_one_member_and_are_said_once() {
     let huge_array = b"\0\x03\x7f\xff\xff\xff";
     let broken = |id| Member::new(id, ["t"]).assigned("t", []).raw(huge_array, huge_array);
     let odd = Group::classic("odd")
@@ -200,7 +200,7 @@ fn undecodable_member_bytes_cost_one_member() {
     let sim = Sim::start(shop().group(odd.commits("t", [1000, 1000, 999])).group(unassigned));
     let output = sim.run("lag -o json").exits(3).remarks("odd");
     let report = output.json();
-    assert_eq!(report["faults"][0]["kind"], "malformed");
+    assert_eq!(column(&report["faults"], "kind"), json!(["malformed"]));
     assert_eq!(rows(&report, "odd", "member"), json!(["c", "c", "c"]));
     assert_eq!([&group(&report, "odd")["lag"], &group(&report, "billing")["lag"]], [1, 60]);
     sim.run("lag unassigned billing").exits(0);
