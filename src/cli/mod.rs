@@ -23,6 +23,7 @@ use std::path::PathBuf;
 pub use ages::parse_size;
 use clap::{Parser, Subcommand};
 pub use exit::Exit;
+pub use gates::rules_file::parse as parse_rules;
 pub use output::{Format, Output};
 pub use scope::{GroupArgs, IsolationArg, TopicArgs, group_name};
 pub use session::{Session, unmatched_patterns};

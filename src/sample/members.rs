@@ -37,6 +37,8 @@ pub async fn describe(
     pass.run(&mut found, |group, kind| group.kinds.contains(&kind)).await;
     // The group may have changed its protocol since it was listed.
     pass.run(&mut found, |group, kind| !group.kinds.contains(&kind)).await;
+    // It may also have changed between two of those requests, so that both disowned it.
+    pass.run(&mut found, |_, kind| matches!(kind, GroupKind::Classic | GroupKind::Consumer)).await;
     let settle = |(found, group): (Option<_>, &Candidate)| {
         found.unwrap_or_else(|| Err(Fault::no_such_group(&group.name)))
     };
