@@ -133,6 +133,11 @@ impl Pool {
 }
 
 impl Client {
+    /// The shared connection to an address, which may still be opening.
+    pub fn connection_to(&self, address: &Address) -> Connection {
+        self.pool().connection(address)
+    }
+
     /// What an address that has never worked is stuck in, to follow "did not answer in time".
     pub fn stuck_in(&self, address: &Address) -> &'static str {
         let pool = self.pool();

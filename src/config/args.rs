@@ -24,7 +24,7 @@ pub struct ConnectionArgs {
     pub properties: Vec<String>,
 
     /// A named cluster from the config file [env: LAGGARD_CONTEXT]
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "CONTEXT")]
     pub context: Option<String>,
 
     /// Use a simulated cluster, started inside this process

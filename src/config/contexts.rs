@@ -70,7 +70,7 @@ impl Contexts {
         Self::parse(&read_if_present(&path)?, path)
     }
 
-    fn parse(text: &str, path: PathBuf) -> Result<Self, ConfigError> {
+    pub fn parse(text: &str, path: PathBuf) -> Result<Self, ConfigError> {
         // The library's own report quotes the line, and serde's the value; either may be a secret.
         let wrong = |error: toml::de::Error| {
             let line = text

@@ -47,7 +47,7 @@ const WITHOUT_EFFECT: [&str; 7] = [
     "awsMaxBackOffTimeMs",
 ];
 
-pub(super) struct Login {
+pub struct Login {
     module: String,
     options: Vec<(String, String)>,
 }
@@ -59,7 +59,7 @@ enum Token {
     End,
 }
 
-pub(super) fn parse(config: &str) -> Result<Login, String> {
+pub fn parse(config: &str) -> Result<Login, String> {
     let mut tokens = tokenize(config)?;
     tokens.pop_if(|token| *token == Token::End);
     let [Token::Text(module), Token::Text(flag), options @ ..] = &tokens[..] else {
@@ -76,7 +76,7 @@ pub(super) fn parse(config: &str) -> Result<Login, String> {
 }
 
 impl Login {
-    pub fn entries(self, origin: &str) -> Result<Vec<Entry>, String> {
+    pub(super) fn entries(self, origin: &str) -> Result<Vec<Entry>, String> {
         match self.module.rsplit('.').next().unwrap_or_default() {
             "Krb5LoginModule" => return Err(super::sasl::NO_KERBEROS.to_owned()),
             module if MODULES.contains(&module) => {}

@@ -108,10 +108,16 @@ impl Properties {
         let is_blank = *value == Value::Text(Secret::new(""));
         match (key::misspelt(name), Area::of(name)) {
             _ if is_blank || key::is_without_effect(name) => {}
-            (Some(known), _) => return Err(refuse(&format!("is unknown; did you mean {known}?"))),
-            (None, Some(area)) => {
-                let cause = "is a security setting that laggard does not support; remove it";
-                self.unsupported.push((area, refuse(cause)));
+            (Some(known), None) => {
+                return Err(refuse(&format!("is unknown; did you mean {known}?")));
+            }
+            (nearest, Some(area)) => {
+                let nearest =
+                    nearest.map(|known| format!(", or did you mean {known}?")).unwrap_or_default();
+                let cause = format!(
+                    "is a security setting that laggard does not support; remove it{nearest}"
+                );
+                self.unsupported.push((area, refuse(&cause)));
             }
             (None, None) if printable => {
                 self.unrelated.push(Provenance::new(name, "(not used)", origin))

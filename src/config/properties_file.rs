@@ -12,7 +12,7 @@ use super::{ConfigError, read_bytes, read_text};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
-struct Line {
+pub struct Line {
     number: usize,
     name: String,
     value: String,
@@ -38,7 +38,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Entry>, ConfigError> {
 }
 
 /// librdkafka's files are UTF-8 without escapes. Java's are ISO 8859-1 with them.
-fn parse(bytes: &[u8]) -> Result<Vec<Line>, String> {
+pub fn parse(bytes: &[u8]) -> Result<Vec<Line>, String> {
     if bytes.contains(&0) {
         return Err("it is binary or UTF-16, not a properties file; save it as UTF-8".to_owned());
     }
