@@ -1,0 +1,115 @@
+//! Samples a cluster, and answers the screen's questions beside that. Nothing here writes.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::sync::watch;
+
+use super::Link;
+use crate::client::Client;
+use crate::config::ConfigError;
+use crate::config::contexts::Contexts;
+use crate::model::Scope;
+use crate::reset::preview;
+use crate::sample::log::excerpt;
+use crate::sample::{Sampler, Source, Wants};
+use crate::tui::app::{Event, Order};
+use crate::tui::moment::{Fold, Moment, Origin};
+use crate::tui::page::{Answer, Question};
+
+const RECORDS: usize = 50;
+
+pub struct Cluster {
+    pub origin: Arc<Origin>,
+    pub client: Client,
+    pub wants: Wants,
+}
+
+/// Resolves the name of a context.
+pub type Connect = Box<dyn Fn(&str) -> Result<Cluster, ConfigError> + Send>;
+
+pub(super) async fn follow(
+    mut cluster: Cluster,
+    scope: &Scope,
+    connect: &Connect,
+    interval: Duration,
+    Link { moments, events, mut orders }: Link,
+) {
+    let interval = watch::Sender::new(interval);
+    loop {
+        cluster = {
+            let mut sampling = pin!(sample(&cluster, scope, interval.subscribe(), &moments));
+            let mut errands = FuturesUnordered::new();
+            loop {
+                let order = tokio::select! {
+                    () = &mut sampling => return,
+                    Some(answered) = errands.next() => {
+                        drop(events.send(answered));
+                        continue;
+                    }
+                    order = orders.recv() => order,
+                };
+                match order {
+                    Some(Order::Interval(new)) => drop(interval.send_replace(new)),
+                    Some(Order::Ask(ticket, question)) => {
+                        errands.push(answer(&cluster.client, ticket, question));
+                    }
+                    Some(Order::Switch(name)) => match connect(&name) {
+                        Ok(other) => break other,
+                        Err(cause) => {
+                            let words = format!("Cannot switch to {name}: {cause}");
+                            drop(events.send(Event::Notice(words)));
+                        }
+                    },
+                    Some(Order::Play(_) | Order::Seek(_)) => {}
+                    None => return,
+                }
+            }
+        };
+        moments.send_replace(Arc::new(Moment::awaiting(cluster.origin.clone())));
+    }
+}
+
+async fn sample(
+    cluster: &Cluster,
+    scope: &Scope,
+    mut interval: watch::Receiver<Duration>,
+    moments: &watch::Sender<Arc<Moment>>,
+) {
+    let sampler = Sampler::new(cluster.client.clone(), scope.clone(), cluster.wants.clone());
+    let mut source = Source::live(sampler, *interval.borrow());
+    let mut fold = Fold::default();
+    loop {
+        tokio::select! {
+            Some(snapshot) = source.next() => {
+                fold.push(snapshot);
+                moments.send_replace(Arc::new(fold.moment(&cluster.origin)));
+            }
+            Ok(()) = interval.changed() => source.set_interval(*interval.borrow()),
+        }
+    }
+}
+
+async fn answer(client: &Client, ticket: u64, question: Question) -> Event {
+    let answer = match question {
+        Question::Records(partition, offset) => {
+            let read = excerpt(client, &partition, offset, RECORDS, client.deadline()).await;
+            read.map(|excerpt| Answer::Records(excerpt.into())).map_err(|fault| fault.to_string())
+        }
+        Question::Plan(reset) => {
+            let planned = preview(client, &reset.request(), None).await;
+            planned.map(|plan| Answer::Plan(plan.into())).map_err(|fault| fault.to_string())
+        }
+        Question::Contexts => Contexts::load().map_err(|error| error.to_string()).map(|file| {
+            let contexts = file.contexts.iter().map(|(name, context)| {
+                let addresses = context.addresses(&file).into_iter().map(|it| it.to_string());
+                (name.clone(), addresses.collect::<Vec<_>>().join(","))
+            });
+            Answer::Contexts(contexts.collect())
+        }),
+    };
+    Event::Answered(ticket, answer.unwrap_or_else(Answer::Failed))
+}
