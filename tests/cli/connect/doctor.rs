@@ -24,3 +24,16 @@ fn a_read_only_context_rules_out_writes_and_a_missing_group_is_a_fault() {
     sim.run("doctor").exits(0).prints("the context is read-only");
     sim.run("doctor gone").exits(3).remarks("does not exist");
 }
+
+#[test]
+fn an_advertised_address_that_leads_to_another_cluster_is_not_read() {
+    let mut elsewhere = Scenario::new(1);
+    elsewhere.cluster_id = "elsewhere".into();
+    let (sim, elsewhere) = (cluster_with("g"), Sim::start(elsewhere));
+    sim.change(|cluster| cluster.advertise(1, elsewhere.bootstrap().remove(0)));
+    for command in ["doctor", "lag g"] {
+        let run = sim.run(format!("{command} --timeout 60s")).exits(3);
+        run.remarks("is in cluster \"elsewhere\"").remarks("add --address-map");
+    }
+    sim.run(format!("lag g --address-map {}={}", elsewhere.servers(), sim.servers())).exits(0);
+}
