@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rig::{Cluster, Listener, Process, Proxy};
 use tempfile::TempDir;
@@ -18,7 +18,8 @@ pub const BROKERS: i32 = 3;
 pub const USER: &str = "bench";
 pub const PASSWORD: &str = "bench-secret";
 const ROUND_TRIP: Duration = Duration::from_millis(40);
-const WARM_UP_RUNS: usize = 150;
+const WARM_UP_RUNS: usize = 200;
+const LONGEST_WARM_UP: Duration = Duration::from_secs(40);
 
 /// How a tool reaches the brokers. It is given one address, unless said otherwise.
 #[derive(Clone)]
@@ -117,7 +118,8 @@ impl<'a> Lab<'a> {
             let one = self.shape.borrow().subject(Size::One).options();
             let (all, one) = (Tool::laggard("lag"), Tool::laggard(&format!("lag {one}")));
             let peer = Tool::peer("");
-            for turn in 0..WARM_UP_RUNS {
+            let started = Instant::now();
+            for turn in (0..WARM_UP_RUNS).take_while(|_| started.elapsed() < LONGEST_WARM_UP) {
                 self.run(&Route::Loopback, if turn % 10 == 0 { &peer } else { &all });
                 self.run(&Route::Loopback, &one);
             }

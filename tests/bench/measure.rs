@@ -14,6 +14,7 @@ use crate::tool::Tool;
 /// The argument that makes this program time one command.
 pub const STOPWATCH: &str = "--stopwatch";
 const MOST_RUNS: usize = 101;
+const TOO_SLOW_TO_COUNT: Duration = Duration::from_secs(5);
 
 /// One run of one tool.
 pub struct Run {
@@ -38,7 +39,7 @@ impl Lab<'_> {
         let timing = |(tool, runs): (&Tool, Vec<Run>)| {
             let mut traffic: Vec<_> = runs.iter().filter_map(|run| run.traffic.clone()).collect();
             // A direct run passes no proxy, so one more is made to count its requests.
-            if let (Route::Loopback, true) = (route, runs.len() > 1) {
+            if matches!(route, Route::Loopback) && runs[0].wall < TOO_SLOW_TO_COUNT {
                 traffic.extend(self.run(&Route::Counted, tool).traffic);
             }
             traffic.sort_by_key(|counts| counts.round_trips);
@@ -75,12 +76,15 @@ impl Lab<'_> {
 }
 
 /// Runs `OUTPUT PROGRAM ARGS...` and prints its figures. This is a process of its own, since Linux
-/// starts a child's peak memory at the size of its parent.
+/// starts a child's peak memory at what it inherits. The tether also makes it a plain fork, which
+/// inherits far less than `posix_spawn`.
 pub fn stopwatch() {
     let args: Vec<_> = std::env::args_os().skip(2).collect();
     let output = File::create(Path::new(&args[0])).expect("create the output file");
+    let mut command = Command::new(&args[1]);
+    rig::tether(command.args(&args[2..]).stdout(output));
     let started = Instant::now();
-    let status = Command::new(&args[1]).args(&args[2..]).stdout(output).status().expect("run it");
+    let status = command.status().expect("run it");
     let wall = started.elapsed().as_micros();
     // SAFETY: `rusage` is plain numbers, and the call only fills it.
     let usage = unsafe {

@@ -52,7 +52,6 @@ pub fn all() -> Vec<Case> {
 
     // From here on, cases add groups that are no part of the shapes.
     cases.push(case("mixed", lag::mixed_kinds));
-    cases.push(case("history", lag::history));
     for groups in [1, 200] {
         for route in [Route::Loopback, Route::Distant] {
             let (name, slow) =
@@ -63,6 +62,8 @@ pub fn all() -> Vec<Case> {
             });
         }
     }
+    // After the resets, which would read its flood of commits as the recent past.
+    cases.push(case("history", lag::history));
     cases.push(case("simulated/growth", simulated::growth));
     for (name, shape) in simulated::SHAPES {
         cases.push(case(format!("simulated/{name}"), move |lab| simulated::commands(lab, shape)));

@@ -119,7 +119,6 @@ impl Terminal {
         let (mut screen, device) = unsafe {
             assert_eq!(libc::openpty(&mut master, &mut slave, null_mut(), null(), &window), 0);
             command.pre_exec(move || {
-                // With the only other end in the benchmark, the program is hung up on if that dies.
                 libc::close(master);
                 libc::setsid();
                 libc::ioctl(0, libc::TIOCSCTTY, 0);
@@ -129,6 +128,7 @@ impl Terminal {
         };
         let end = || device.try_clone().expect("share the terminal");
         command.env("TERM", "xterm-256color").stdin(end()).stdout(end()).stderr(end());
+        rig::tether(&mut command);
         thread::spawn(move || io::copy(&mut screen, &mut io::sink()));
         Self(command.spawn().expect("run on a terminal"))
     }

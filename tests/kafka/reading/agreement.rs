@@ -48,6 +48,8 @@ fn agrees_and_leaves_no_trace(version: Version) {
     });
     assert_eq!(differences(&theirs, &according_to_laggard(&document)), [""; 0]);
 
+    laggard.run(&["cross-check", "--all-groups"]).expect_code(0);
+
     let (all, listed) = (laggard.json(&["lag"]), laggard.json(&["groups", "list"]));
     for team in &teams {
         let described = group(&document, team.group);
@@ -92,14 +94,16 @@ fn start_teams(kafka: &Cluster) -> Vec<Team> {
     ];
     if kafka.version() >= Version::V4_4 {
         kafka.set_group_config("share", "share.auto.offset.reset", "earliest");
+        // These two are held back by blocking, which must not cost them their membership.
+        let patient = |spec: ConsumerSpec| java(spec.set("max.poll.interval.ms", 3_600_000));
         teams.extend([
             team("modern", "consumer", 2, pair(of("modern").consumer_protocol())),
-            team("share", "share", 1, vec![java(ConsumerSpec::share("share", &both))]),
+            team("share", "share", 1, vec![patient(ConsumerSpec::share("share", &both))]),
             team(
                 "streams",
                 "streams",
                 1,
-                vec![java(ConsumerSpec::streams("streams", &["orders"]))],
+                vec![patient(ConsumerSpec::streams("streams", &["orders"]))],
             ),
         ]);
     }

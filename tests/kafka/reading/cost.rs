@@ -7,6 +7,8 @@ use rig::{ApiKey, Cluster, Counts, eventually};
 use crate::support::{Laggard, items};
 
 const PARTITIONS: i32 = 30;
+/// A run may end before the proxy has counted a few small exchanges that it did not wait for.
+const SLACK: u64 = 4;
 
 #[test]
 fn a_large_cluster_takes_no_more_requests_than_a_small_one() {
@@ -38,10 +40,10 @@ fn a_large_cluster_takes_no_more_requests_than_a_small_one() {
     let one = within("one of few groups", &|| cost(&first, &["lag", "g0"], 1), &each_end_once);
     add_groups(3..300);
     within("all of many groups", &|| cost(&first, &["lag"], 300), &|counts| {
-        counts.total() <= all.total()
+        counts.total() <= all.total() + SLACK
     });
     within("one of many groups", &|| cost(&first, &["lag", "g0"], 1), &|counts| {
-        counts.total() <= one.total() && counts.reply_bytes <= one.reply_bytes
+        counts.total() <= one.total() + SLACK && counts.reply_bytes <= one.reply_bytes + 200 * SLACK
     });
 
     proxy.set_round_trip(Duration::from_millis(200));

@@ -1,6 +1,8 @@
 //! An odd member, group or name costs no other row.
 
-use rig::{Cluster, ConsumerSpec, Join, until};
+use std::sync::Mutex;
+
+use rig::{Action, ApiKey, Client, Cluster, ConsumerSpec, Join, until};
 use serde_json::{Value, json};
 
 use super::{fields, group_names};
@@ -10,7 +12,7 @@ const ODD_NAMES: [&str; 4] = ["a,b \"c\"", "esc\u{1b}[2Jape\nline", "g😀", "po
 
 #[test]
 fn odd_groups_are_shown_as_what_they_are() {
-    let kafka = Cluster::start();
+    let kafka = Cluster::builder().proxied().start();
     let laggard = Laggard::new(&kafka);
     kafka.create_topic("t", 1);
     kafka.produce("t", 0, 100);
@@ -112,6 +114,21 @@ fn a_group_changes_its_protocol(kafka: &Cluster, laggard: &Laggard) {
     wait_for("classic", 1);
     let modern = kafka.java_consumer(spec.consumer_protocol());
     wait_for("consumer", 2);
-    modern.close();
-    wait_for("classic", 1);
+
+    // The classic API has just disowned the group. Before the new one is asked, it turns classic.
+    let (modern, client) = (Mutex::new(Some(modern)), Client::clone(kafka));
+    kafka.proxy().intercept(move |request| {
+        let leaving =
+            modern.lock().unwrap().take_if(|_| request.api == ApiKey::ConsumerGroupDescribe);
+        if let Some(modern) = leaving {
+            modern.close();
+            until("a classic group", || {
+                &client.describe_classic("migrating").group_state != "Dead"
+            });
+        }
+        Action::Pass
+    });
+    let lag =
+        Laggard::at(&kafka.proxy().bootstrap()).json(&["lag", "migrating", "--timeout", "10m"]);
+    assert_eq!(fields(group(&lag, "migrating"), &["type", "member_count"]), json!(["classic", 1]));
 }

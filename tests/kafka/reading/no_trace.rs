@@ -9,9 +9,22 @@ use crate::support::Laggard;
 const READS: &[&str] = &[
     "lag",
     "lag G",
-    "lag G --topic T --isolation read-committed",
+    "lag G --topic T --isolation read-committed --age",
+    "lag G --watch --count 2 --interval 100ms",
     "groups list",
     "groups describe G",
+    "groups history G",
+    "groups delete G",
+    "groups delete-offsets G --topic T",
+    "groups evict G one",
+    "reset-offsets G --topic T --to-earliest",
+    "reset-offsets G --topic T --to-earliest --create",
+    "seek G T:0",
+    "throttle-watch G --count 1",
+    "diagnose G --for 0s",
+    "check G --max-lag 1 --topic T",
+    "wait G --empty --deadline 200ms",
+    "cross-check",
     "record sample.rec --count 1 --group G",
 ];
 
@@ -60,12 +73,15 @@ pub fn on_a_busy_cluster(kafka: &Cluster, consumers: &[&Consumer]) {
 fn assert_no_trace(kafka: &Cluster, subjects: &[(&str, &str)]) {
     let laggard = Laggard::at(&kafka.proxy().bootstrap());
     let before = (kafka.topics(), kafka.groups());
+    let is_new = !before.0.contains(&"__consumer_offsets".into());
     for (group, topic) in subjects {
         for read in READS {
             let line = read.replace('G', group).replace('T', topic);
             let run = laggard.run(&line.split(' ').collect::<Vec<_>>());
             let mut sent = kafka.proxy().take_counts().requests;
             assert!(!sent.is_empty() && [0, 1, 3, 4].contains(&run.code), "{run:?}");
+            let creates_topic = is_new && sent.contains_key(&(ApiKey::FindCoordinator as i16));
+            assert!(!creates_topic, "`{line}` asked a new cluster for a coordinator");
             sent.retain(|&key, _| !HARMLESS.iter().chain(&LOOK_UPS).any(|&api| api as i16 == key));
             assert!(sent.is_empty(), "`{line}` sent requests with the keys {sent:?}");
             std::fs::remove_file(laggard.home().join("sample.rec")).ok();

@@ -67,5 +67,11 @@ fn denials_are_named(version: Version) -> Cluster {
     let lag = denied(&["lag", "a-stopped", "--topic", "secret"]);
     assert_fault(&lag, &["secret", "Describe"]);
     assert_eq!(group(&lag, "a-stopped")["lag"], Value::Null);
+
+    for (gate, code) in [("a-one", 0), ("b-one", 3), ("a-live", 3), ("a-stopped --topic secret", 3)]
+    {
+        let line = format!("check {gate} --max-lag 100");
+        laggard.run(&line.split(' ').collect::<Vec<_>>()).expect_code(code);
+    }
     kafka
 }

@@ -34,7 +34,7 @@ pub use consumer::{Assignment, Consumer, ConsumerHost, ConsumerSpec};
 pub use java::{Java, Version};
 pub use kafka_protocol::{self, messages::ApiKey};
 pub use port::Port;
-pub use process::{Finished, Process, isolated};
+pub use process::{Finished, Process, isolated, tether};
 pub use producer::{Producer, SteadyProducer, Traffic};
 pub use proxy::{Action, Counts, Proxy, Seen};
 pub use wait::{PATIENCE, eventually, eventually_within, until};

@@ -296,7 +296,7 @@ impl Stream {
     }
 }
 
-/// Linux sends the death signal when the spawning *thread* ends, so one lasting thread spawns.
+/// One lasting thread spawns, so that a child can outlive the thread that asked for it.
 fn spawn_tethered(mut command: Command) -> io::Result<Child> {
     type Order = (Command, Sender<io::Result<Child>>);
     static SPAWNER: LazyLock<Sender<Order>> = LazyLock::new(|| {
@@ -308,9 +308,17 @@ fn spawn_tethered(mut command: Command) -> io::Result<Child> {
         });
         orders
     });
+    tether(&mut command);
+    let (reply, child) = mpsc::channel();
+    SPAWNER.send((command, reply)).expect("the spawner never ends");
+    child.recv().expect("the spawner answers")
+}
+
+/// On Linux, the program will be killed when the thread that spawns it ends.
+pub fn tether(command: &mut Command) {
     // SAFETY: both calls are async-signal-safe.
     unsafe {
-        std::os::unix::process::CommandExt::pre_exec(&mut command, || {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
             // A shell starts background jobs with SIGINT ignored, and children inherit that.
             libc::signal(libc::SIGINT, libc::SIG_DFL);
             #[cfg(target_os = "linux")]
@@ -318,7 +326,4 @@ fn spawn_tethered(mut command: Command) -> io::Result<Child> {
             Ok(())
         });
     }
-    let (reply, child) = mpsc::channel();
-    SPAWNER.send((command, reply)).expect("the spawner never ends");
-    child.recv().expect("the spawner answers")
 }
