@@ -53,6 +53,8 @@ pub struct Facts {
     pub(super) values: BTreeMap<Subject, Reading<Value>>,
     /// The groups that were asked about.
     pub(super) groups: BTreeSet<Name>,
+    /// Those of them that do not exist.
+    pub(super) missing: BTreeSet<Name>,
     /// Why there may be other groups.
     pub(super) unlisted: Option<Fault>,
     pub(super) undescribed: BTreeMap<Name, Fault>,
@@ -109,6 +111,14 @@ impl Facts {
         facts
     }
 
+    /// Some group was seen, so the cluster has its offsets topic.
+    pub fn saw_a_group(&self) -> bool {
+        let is_seen = |name: &Name| {
+            !self.undescribed.contains_key(name) || !self.unread_commits.contains_key(name)
+        };
+        self.groups.difference(&self.missing).any(is_seen)
+    }
+
     pub fn blind_spots(&self) -> &BTreeMap<Name, BlindSpot> {
         &self.blind_spots
     }
@@ -141,6 +151,7 @@ impl Facts {
         };
         self.blind_spots.extend(blind_spot.map(|kind| (name.clone(), kind)));
         if group.is_missing() {
+            self.missing.insert(name.clone());
             return;
         }
         if blind_spot.is_none() {

@@ -15,7 +15,7 @@ impl Librdkafka {
     pub fn read(&self, scope: &Scope, ours: &Facts) -> Facts {
         let mut facts = Facts::default();
         let mut listed = BTreeSet::new();
-        if scope.needs_listing() {
+        if scope.needs_listing() || !ours.missing.is_empty() {
             let (names, fault) = self.list_groups();
             listed.extend(names.into_iter().filter(|name| scope.has_group(name)));
             facts.unlisted = fault;
@@ -24,7 +24,10 @@ impl Librdkafka {
             |name: &Name| ours.blind_spots.get(name).filter(|_| !listed.contains(name));
         let streams = ours.blind_spots.iter().filter(|it| *it.1 == BlindSpot::Streams);
         let names = listed.iter().chain(&scope.groups).chain(streams.map(|(name, _)| name));
-        facts.groups = names.cloned().collect();
+        // Only the list may confirm that a group is missing. Asking for it by name would create
+        // the offsets topic on a new cluster.
+        let may_exist = |name: &&Name| listed.contains(*name) || !ours.missing.contains(*name);
+        facts.groups = names.filter(may_exist).cloned().collect();
         let (mut described, mut committed) = (Vec::new(), Vec::new());
         for name in &facts.groups {
             match ours.undescribed.get(name) {
@@ -34,7 +37,7 @@ impl Librdkafka {
             match (ours.unread_commits.get(name), blind_spot(name)) {
                 (Some(fault), _) => drop(facts.unread_commits.insert(name.clone(), fault.clone())),
                 (None, Some(BlindSpot::Share)) => {}
-                (None, _) => committed.push(name.clone()),
+                (None, _) => committed.extend(self.reads_commits.then(|| name.clone())),
             }
         }
 

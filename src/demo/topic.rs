@@ -1,7 +1,9 @@
 //! Simulated topics: who leads each partition, and what its log holds.
 
-use super::flow::{DAY, Flow, Ms};
+use super::flow::{DAY, Flow, MINUTE, Ms};
 use crate::model::{BrokerId, Offset};
+
+const RETENTION_CHECK: Ms = 5 * MINUTE;
 
 #[derive(Clone, Debug)]
 pub struct Topic {
@@ -82,7 +84,7 @@ impl Topic {
         self
     }
 
-    /// Deletes each record as it reaches this age.
+    /// Every five minutes, deletes the records that have reached this age.
     #[must_use]
     pub fn retention(mut self, retention: Ms) -> Self {
         self.retention = Some(retention);
@@ -101,6 +103,8 @@ impl Topic {
     }
 
     pub(super) fn log_start(&self, partition: &Partition, now: Ms) -> Offset {
+        // A broker checks retention now and then, and deletes whole segments.
+        let now = now - now % RETENTION_CHECK;
         let expired = self.retention.map_or(0, |age| partition.flow.at(now - age.min(3650 * DAY)));
         partition.start.max(expired)
     }

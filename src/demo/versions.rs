@@ -13,9 +13,10 @@ pub enum Release {
 const ABSENT: i16 = -1;
 
 /// The highest version in each release, short of those that name topics by id alone.
-const HIGHEST: [(ApiKey, [i16; 4]); 22] = [
+const HIGHEST: [(ApiKey, [i16; 4]); 23] = [
     (ApiKey::ApiVersions, [2, 3, 4, 5]),
     (ApiKey::Metadata, [7, 11, 12, 13]),
+    (ApiKey::DescribeCluster, [ABSENT, 0, 0, 0]),
     (ApiKey::FindCoordinator, [2, 3, 6, 6]),
     (ApiKey::ListGroups, [2, 4, 5, 5]),
     (ApiKey::DescribeGroups, [2, 5, 5, 6]),

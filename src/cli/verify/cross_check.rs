@@ -45,7 +45,7 @@ impl CrossCheckArgs {
         let comparison = if snapshot.cluster.brokers.is_empty() {
             Comparison::new(&first, &first, &first)
         } else {
-            let librdkafka = librdkafka(client.settings())?;
+            let librdkafka = librdkafka(client.settings(), &first)?;
             let mut ours =
                 async || anyhow::Ok(Facts::of(&session.snapshot(&scope, wants.clone()).await?));
             let theirs = librdkafka.read(&scope, &first);
@@ -84,14 +84,14 @@ impl CrossCheckArgs {
     }
 }
 
-fn librdkafka(settings: &Settings) -> anyhow::Result<Librdkafka> {
+fn librdkafka(settings: &Settings, ours: &Facts) -> anyhow::Result<Librdkafka> {
     let token = bearer_token(settings)?;
     let token = token.as_ref().map(|token| Token {
         value: token.value.expose(),
         expires_at: token.expires_at,
         extensions: &token.extensions,
     });
-    Ok(Librdkafka::new(settings, token)?)
+    Ok(Librdkafka::new(settings, token, ours.saw_a_group())?)
 }
 
 /// Why something that was asked about was not compared.

@@ -27,6 +27,7 @@ pub struct Librdkafka {
     client: Owned<rd::rd_kafka_t>,
     shared: Arc<Shared>,
     timeout: Duration,
+    pub(super) reads_commits: bool,
 }
 
 /// An OAUTHBEARER token, obtained by us.
@@ -48,14 +49,26 @@ impl Librdkafka {
         unsafe { text(rd::rd_kafka_version_str()) }
     }
 
-    /// Connects to nothing until it is asked something.
-    pub fn new(settings: &Settings, token: Option<Token>) -> Result<Self, ConfigError> {
+    /// Only a consumer may read commits: librdkafka 2.16 crashes when OffsetFetch is answered with
+    /// NOT_COORDINATOR and the client has no group. That consumer never subscribes, but it does
+    /// look for a coordinator, which creates `__consumer_offsets` on a cluster that has none.
+    pub fn new(
+        settings: &Settings,
+        token: Option<Token>,
+        reads_commits: bool,
+    ) -> Result<Self, ConfigError> {
         let mut config = ClientConfig::new();
         for (key, value) in settings.librdkafka_properties()? {
             config.set(key, value);
         }
         // Looking must create nothing and report nothing.
         config.set("allow.auto.create.topics", "false").set("enable.metrics.push", "false");
+        let kind = if reads_commits {
+            config.set("group.id", "laggard-cross-check").set("enable.auto.commit", "false");
+            RDKafkaType::RD_KAFKA_CONSUMER
+        } else {
+            RDKafkaType::RD_KAFKA_PRODUCER
+        };
         // The error's own words would quote the value, which may be a secret.
         let config = config.create_native_config().map_err(|error| match error {
             KafkaError::ClientConfig(_, _, key, _) => {
@@ -70,14 +83,13 @@ impl Librdkafka {
         let client = unsafe {
             let copy = rd::rd_kafka_conf_dup(config.ptr());
             callbacks::install(copy, &shared);
-            let kind = RDKafkaType::RD_KAFKA_PRODUCER;
             let client = rd::rd_kafka_new(kind, copy, message.as_mut_ptr(), MESSAGE_BYTES);
-            Owned::new(client, rd::rd_kafka_destroy).ok_or_else(|| {
+            Owned::new(client, destroy_client).ok_or_else(|| {
                 rd::rd_kafka_conf_destroy(copy);
                 refusal(&text(message.as_ptr()))
             })?
         };
-        let client = Self { client, shared, timeout: settings.timeout };
+        let client = Self { client, shared, timeout: settings.timeout, reads_commits };
         token.map_or(Ok(()), |token| client.set_token(&token))?;
         Ok(client)
     }
@@ -128,6 +140,13 @@ impl<T> Drop for Owned<T> {
         // SAFETY: promised to `new`.
         unsafe { (self.destroy)(self.get()) }
     }
+}
+
+/// # Safety
+/// `client` is live, and is not used again.
+unsafe extern "C" fn destroy_client(client: *mut rd::rd_kafka_t) {
+    // SAFETY: promised by the caller. It has joined no group, so it has none to leave.
+    unsafe { rd::rd_kafka_destroy_flags(client, rd::RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE) }
 }
 
 /// # Safety

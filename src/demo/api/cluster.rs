@@ -1,4 +1,4 @@
-//! Finding one's way: ApiVersions, Metadata, FindCoordinator and ListGroups.
+//! Finding one's way: ApiVersions, Metadata, DescribeCluster, FindCoordinator and ListGroups.
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::api_versions_response::ApiVersion;
@@ -8,9 +8,9 @@ use kafka_protocol::messages::metadata_response::{
     MetadataResponseBroker, MetadataResponsePartition, MetadataResponseTopic,
 };
 use kafka_protocol::messages::{
-    ApiKey, ApiVersionsRequest, ApiVersionsResponse, FindCoordinatorRequest,
-    FindCoordinatorResponse, ListGroupsRequest, ListGroupsResponse, MetadataRequest,
-    MetadataResponse,
+    ApiKey, ApiVersionsRequest, ApiVersionsResponse, DescribeClusterRequest,
+    DescribeClusterResponse, FindCoordinatorRequest, FindCoordinatorResponse, ListGroupsRequest,
+    ListGroupsResponse, MetadataRequest, MetadataResponse,
 };
 use kafka_protocol::protocol::StrBytes;
 
@@ -82,6 +82,18 @@ impl Broker<'_> {
                     .with_partitions(partitions.map(|(at, it)| placement(at, it, live)).collect())
             }
         }
+    }
+
+    /// Only the id and our rights. Clients learn the brokers from Metadata.
+    pub(super) fn describe_cluster(
+        &self,
+        request: &DescribeClusterRequest,
+    ) -> DescribeClusterResponse {
+        let asked = request.include_cluster_authorized_operations;
+        DescribeClusterResponse::default()
+            .with_error_code(code(&self.injected(Subject::default())))
+            .with_cluster_id(text(&self.cluster.cluster_id))
+            .with_cluster_authorized_operations(self.operations(asked, Subject::default()))
     }
 
     pub(super) fn find_coordinator(

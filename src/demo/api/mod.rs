@@ -54,6 +54,7 @@ pub(super) fn answer(
     let encoded = dispatch! {
         ApiVersions => api_versions,
         Metadata => metadata,
+        DescribeCluster => describe_cluster,
         FindCoordinator => find_coordinator,
         ListGroups => list_groups,
         DescribeGroups => describe_groups,
@@ -114,13 +115,15 @@ impl Broker<'_> {
         const READ: i32 = 1 << 3;
         const DELETE: i32 = 1 << 6;
         const DESCRIBE: i32 = 1 << 8;
+        const DESCRIBE_CONFIGS: i32 = 1 << 10;
         if !asked {
             return i32::MIN;
         }
         let denied = |api| self.cluster.troubles.would_deny(api, self.call, subject);
         let read = if denied(ApiKey::OffsetCommit) || denied(ApiKey::Fetch) { 0 } else { READ };
         let delete = denied(ApiKey::DeleteGroups) || denied(ApiKey::OffsetDelete);
-        DESCRIBE | read | if delete { 0 } else { DELETE }
+        let configs = if denied(ApiKey::DescribeConfigs) { 0 } else { DESCRIBE_CONFIGS };
+        DESCRIBE | read | configs | if delete { 0 } else { DELETE }
     }
 
     /// The topic's id as the `Uuid` of the reply, a type that `kafka-protocol` does not export.

@@ -126,3 +126,31 @@ fn librdkafka_follows_the_address_map() {
     sim.home.run(format!("-b {} --address-map {map} cross-check", sim.server(1))).exits(0);
     assert_eq!(decoy.connections(), 0);
 }
+
+#[test]
+fn no_coordinator_is_looked_for_through_librdkafka_while_no_group_is_known() {
+    let sim = Sim::start(Scenario::new(2));
+    let (calls, seen) = std::sync::mpsc::channel();
+    sim.on_request(move |call, _| calls.send(call.clone()).unwrap());
+    sim.run("cross-check nobody").exits(3).remarks("does not exist");
+    let theirs: Vec<_> =
+        seen.try_iter().filter(|it| it.software == "librdkafka").map(|it| it.api).collect();
+    assert!(theirs.contains(&ApiKey::ListGroups) && !theirs.contains(&ApiKey::FindCoordinator));
+}
+
+#[test]
+fn a_coordinator_that_fails_under_librdkafka_leaves_facts_unchecked() {
+    let failures: [fn(&mut Scenario); 4] = [
+        |it| it.inject(Trouble::error(ResponseError::NotCoordinator).api(ApiKey::OffsetFetch)),
+        |it| {
+            it.inject(
+                Trouble::error(ResponseError::CoordinatorNotAvailable).api(ApiKey::OffsetFetch),
+            )
+        },
+        |it| it.move_coordinator("g", None),
+        |it| it.inject(Trouble::down(it.coordinator("g").unwrap())),
+    ];
+    side_by_side(failures, |failure| {
+        two_faced(failure).run("cross-check g --timeout 2s").exits(3);
+    });
+}

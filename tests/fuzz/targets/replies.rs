@@ -12,6 +12,7 @@ fn decode<R: Request>(choice: u8, frame: &[u8]) {
 
 const DECODERS: &[fn(u8, &[u8])] = &[
     decode::<wire::api_versions::ApiVersions>,
+    decode::<wire::describe_cluster::DescribeCluster>,
     decode::<wire::metadata::Metadata>,
     decode::<wire::find_coordinator::FindCoordinator>,
     decode::<wire::list_groups::ListGroups>,
