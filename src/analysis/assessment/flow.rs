@@ -88,9 +88,12 @@ impl Flow {
         Self { rate_in, ..Self::default() }
     }
 
-    /// A row whose commit is overdue, so that nothing is going out.
-    pub(super) fn standing(lag: i64, rate_in: Option<f64>) -> Self {
-        let slope = rate_in.unwrap_or(0.0) as f32;
+    /// A row whose commit is overdue, so that nothing is going out. Once retention has
+    /// overtaken it, its lag loses `rate_lost` each second, which is no progress.
+    pub(super) fn standing(lag: i64, rate_in: Option<f64>, rate_lost: f64) -> Self {
+        let written = rate_in.unwrap_or(0.0);
+        let is_level = rate_lost >= written * 0.9;
+        let slope = if is_level { 0.0 } else { (written - rate_lost) as f32 };
         let trend = if slope > 0.0 { Trend::Rising } else { Trend::Steady };
         let (rate_out, catch_up) = (Some(0.0), CatchUp::Never);
         Self { rate_in, rate_out, trend, catch_up, slope, backlog: lag as f32 }

@@ -204,7 +204,9 @@ impl RowAssessment {
         let Some(lag) = it.lag.value() else { return it };
         let gap = history.sample_gap_ms();
         if it.blocked.is_some_and(|blocked| habit.is_overdue(track, blocked, gap)) {
-            it.flow = Flow::standing(lag, rate_in);
+            let overtaken = history.log(row).filter(|_| it.lag.expired() > Some(0));
+            let rate_lost = overtaken.and_then(LogTrack::rate_expired).unwrap_or(0.0);
+            it.flow = Flow::standing(lag, rate_in, rate_lost);
             return it;
         }
         if habit.is_informative(track, gap) {

@@ -1,6 +1,6 @@
 //! What happened to groups, in bounded lists.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use crate::analysis::generations;
@@ -72,7 +72,12 @@ impl Rewind {
         steps.sort_by_key(|step| step.0);
         let together = steps.chunk_by(|a, b| b.0.saturating_sub(a.0) <= ONE_REWIND_MS);
         let merge = |a: (_, Self), b: (_, Self)| (b.0, a.1.and(b.1));
-        together.filter_map(|steps| steps.iter().cloned().reduce(merge)).collect()
+        let merged = together.filter_map(|steps| {
+            let (time, all) = steps.iter().cloned().reduce(merge)?;
+            let partitions: BTreeSet<_> = steps.iter().map(|step| &step.1.partition).collect();
+            Some((time, Self { partitions: partitions.len(), ..all }))
+        });
+        merged.collect()
     }
 }
 

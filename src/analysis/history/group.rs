@@ -49,6 +49,7 @@ pub struct GroupTrack {
     /// Parallel to the group's rows, and then those that a fault hides.
     rows: Vec<RowTrack>,
     listed_rows: usize,
+    pub(super) listed_at: ClockMs,
     columns: usize,
     points: VecDeque<GroupPoint>,
     /// Each row's lag, by column, for the latest of the points.
@@ -171,7 +172,7 @@ impl GroupTrack {
         let keys =
             (group.rows.iter()).map(|row| (round.topics[row.topic as usize].serial, row.partition));
         align(&mut self.rows, keys, group.faults().next().is_some());
-        self.listed_rows = group.rows.len();
+        (self.listed_rows, self.listed_at) = (group.rows.len(), round.snapshot.clock);
         if self.rows.iter().all(|row| row.column.is_some()) {
             return;
         }

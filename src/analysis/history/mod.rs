@@ -27,6 +27,8 @@ use crate::model::{ClockMs, EpochMs, Row, Snapshot};
 const MOST_SAMPLES: usize = 3600;
 const MOST_EVENTS: usize = 1000;
 const MOST_WEIGHT_OF_EVENTS: usize = 200_000;
+/// Under a lasting fault, groups that come and go would otherwise pile up.
+const HIDDEN_KEPT_MS: i64 = 3_600_000;
 const BUDGET_OF_POINTS: usize = 400_000;
 const BUDGET_OF_ROW_POINTS: usize = 4_000_000;
 const BUDGET_OF_MARKS: usize = 1_700_000;
@@ -87,6 +89,8 @@ impl History {
 
         let names = snapshot.groups.iter().map(|group| group.name.clone());
         let gone = align(&mut self.groups, names, list_is_partial);
+        let is_forgotten = |it: &mut GroupTrack| snapshot.clock - it.listed_at > HIDDEN_KEPT_MS;
+        self.groups.extract_if(snapshot.groups.len().., is_forgotten).for_each(drop);
         let (listed, hidden) = self.groups.split_at_mut(snapshot.groups.len());
         let rows = snapshot.groups.iter().zip(&*listed).map(|(group, track)| {
             if group.fault.is_some() { track.kept_rows() } else { group.rows.len() }

@@ -171,7 +171,9 @@ impl RowTrack {
         };
         let recent = &commits.commits[commits.commits.len().saturating_sub(5)..];
         self.intervals = Recent::default();
-        recent.windows(2).for_each(|pair| self.intervals.push(pair[1].0.saturating_sub(pair[0].0)));
+        // The log keeps only the ends of a run of one offset, so that pair is a stand, not a habit.
+        let steps = recent.windows(2).filter(|pair| pair[0].1 != pair[1].1);
+        steps.for_each(|pair| self.intervals.push(pair[1].0.saturating_sub(pair[0].0)));
         if recent.last().is_some_and(|last| last.1 == now.commit) {
             self.recalled_since = commits.standing_since().map(to_clock);
         }

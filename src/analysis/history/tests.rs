@@ -102,6 +102,18 @@ fn a_long_first_wait_is_neither_caught_up_nor_a_rate_of_zero() {
 }
 
 #[test]
+fn lag_is_level_while_retention_takes_what_arrives() {
+    let mut it = Timeline::new(1, 0);
+    it.produce(0, 5000);
+    it.run(10, |it| {
+        it.produce(0, 100);
+        it.log(0).start = Ok(it.end(0) - 2000);
+    });
+    let flow = it.assess().flow;
+    assert_eq!((flow.trend, flow.catch_up), (Trend::Steady, CatchUp::Never));
+}
+
+#[test]
 fn a_fault_is_a_gap_with_the_last_good_value() {
     let mut it = Timeline::new(2, 1);
     it.flow(2, 60, |_| (10, 0));
@@ -224,4 +236,31 @@ fn memory_levels_off() {
     let row = size_of::<RowTrack>() + large.marks * size_of::<Mark>() + large.frames * 8;
     let bytes = 100_000 * row + 2000 * large.points * size_of::<GroupPoint>();
     assert!(bytes < 130 << 20, "{bytes}");
+}
+
+/// Offsets jump anywhere, and faults and members come and go.
+#[test]
+fn any_series_gives_finite_rates_and_a_point_for_each_sample() {
+    for seed in 0..40 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut it = Timeline::new(4, 2);
+        for samples in 1..=80 {
+            let (partition, most) =
+                (rng.usize(..4), rng.choice([2000, 1 << 40, i64::MAX]).unwrap());
+            match rng.u8(..7) {
+                0 => it.log(partition).end = Err(fault()),
+                1 | 2 => it.log(partition).end = Ok(rng.i64(0..most)),
+                3 => it.log(partition).start = Ok(rng.i64(0..most)),
+                4 => it.group().rows[partition].commit = Ok(rng.bool().then(|| rng.i64(0..most))),
+                5 => it.members(&vec![format!("m{samples}"); rng.usize(..2)]),
+                _ => {}
+            }
+            it.run(1, |_| {});
+            let group = it.assess();
+            let flows = group.rows.iter().map(|row| row.flow).chain([group.flow]);
+            let mut rates = flows.flat_map(|flow| [flow.rate_in, flow.rate_out]).flatten();
+            assert!(rates.all(|rate| rate.is_finite() && rate >= 0.0), "seed {seed}");
+            assert_eq!(it.history.group("g").unwrap().series().len(), samples);
+        }
+    }
 }

@@ -29,6 +29,7 @@ pub(super) struct Case<'a> {
     pub usages: &'a [Usage],
     pub growth: Option<Growth>,
     pub findings: Vec<Finding>,
+    pub undecided: Vec<(FindingId, Doubt)>,
     /// By row: an earlier rule accounts for its lag.
     explained: &'a mut Vec<bool>,
     unexplained: usize,
@@ -62,6 +63,7 @@ impl<'a> Case<'a> {
             growth: Growth::of(track, measured, history.sample_gap_ms()),
             usages: quotas.of_group(index),
             findings: Vec::new(),
+            undecided: Vec::new(),
             unexplained: explained.len(),
             history,
             assessment,
@@ -71,6 +73,15 @@ impl<'a> Case<'a> {
             measured,
             suspects,
             explained,
+        }
+    }
+
+    /// Keeps an answer of the running rule.
+    pub fn note(&mut self, verdict: Verdict) {
+        match verdict {
+            Verdict::Clear => {}
+            Verdict::Found(finding) => self.findings.push(*finding),
+            Verdict::Undecided(doubt) => self.undecided.push((self.id, doubt)),
         }
     }
 
@@ -137,8 +148,9 @@ impl<'a> Case<'a> {
         self.track.changed_at().map(|at| self.snapshot.clock.saturating_sub(at))
     }
 
+    /// Another machine's clock may run ahead of ours.
     pub fn ago(&self, time: i64) -> i64 {
-        self.snapshot.time.saturating_sub(time)
+        self.snapshot.time.saturating_sub(time).max(0)
     }
 
     pub fn owner(&self, part: Part) -> Option<&'a Member> {

@@ -8,6 +8,9 @@ use crate::analysis::lag::Lag;
 use crate::model::text::{plural, time_of_day};
 
 const REWIND_IS_NEWS_MS: i64 = 300_000;
+/// A rewind by no more than this much input, or these offsets, may be only a late commit.
+const SLIP_SECONDS: f64 = 5.0;
+const SLIP_OFFSETS: f64 = 1000.0;
 
 pub fn vanished(case: &mut Case) -> Verdict {
     let event = case.track.events().rfind(|event| event.what == What::Vanished);
@@ -88,7 +91,17 @@ pub fn rewind(case: &mut Case) -> Verdict {
     );
     let likely = "a reset, a seek in the application, or a late asynchronous commit";
     let (partition, earlier) = (&rewind.partition, rewinds.count());
-    case.finding(Severity::Warning, summary, likely)
+    let row = case.snapshot.row(case.group, &partition.topic, partition.partition);
+    let is_undone =
+        row.is_some_and(|row| row.commit.as_ref().is_ok_and(|&it| it >= Some(rewind.from)));
+    // Asynchronous commits that arrive out of order are put right by the next one.
+    let slip =
+        case.measured.flow.rate_in.map_or(f64::MAX, |rate| (rate * SLIP_SECONDS).max(SLIP_OFFSETS));
+    let is_slip = rewind.offsets as f64 <= slip && (is_undone || case.ago(time) < LEAST_WATCH_MS);
+    if is_slip && !is_undone {
+        case.note(wait("the next commit may undo it", LEAST_WATCH_MS - case.ago(time)));
+    }
+    case.finding(if is_slip { Severity::Info } else { Severity::Warning }, summary, likely)
         .about(Subject::Partitions(vec![partition.clone()]))
         .seen(format!(
             "{partition} went from {} to {} at {}",
@@ -99,6 +112,7 @@ pub fn rewind(case: &mut Case) -> Verdict {
         .seen((earlier > 0).then(|| {
             format!("{} before it, within {}", plural(earlier, "rewind"), span(REWIND_IS_NEWS_MS))
         }))
+        .seen(is_undone.then(|| "the commit has since passed that point again".into()))
         .unseen("who made the commit".to_owned())
         .advice(
             "if it was a mistake, reset-offsets --to-committed-at puts back the earlier commits",
@@ -130,6 +144,9 @@ pub fn none(case: &mut Case) -> Verdict {
         return wait("records wait, and there is no commit yet", early);
     }
     let severity = if waited >= blocked.patience_ms { Severity::Warning } else { Severity::Info };
+    if severity == Severity::Info {
+        case.note(wait("a first commit may still come", blocked.patience_ms - waited));
+    }
     let records = count(parts.iter().map(retained).fold(0, i64::saturating_add));
     let likely = if case.measured.total.counted == 0 {
         "the application never commits, or keeps its offsets elsewhere"

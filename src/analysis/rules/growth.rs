@@ -55,8 +55,9 @@ impl Growth {
         // A rise that ended within the last span still counts, so that a finding does not blink.
         let lately =
             track.series().rev().take_while(|point| to.clock - point.clock <= span).count();
-        let tries =
-            STRETCHES.iter().flat_map(|stretch| (0..lately).map(move |skipped| (skipped, stretch)));
+        let tries = STRETCHES.iter().flat_map(|stretch| {
+            (0..lately).step_by(1 + lately / 12).map(move |skipped| (skipped, stretch))
+        });
         let mut rises = tries.filter_map(|(skipped, stretch)| {
             rise(track.series().rev().skip(skipped), span * stretch, least, share)
         });
@@ -89,14 +90,14 @@ fn rise<'a>(
 ) -> Option<GroupPoint> {
     let last = *points.next()?;
     let (mut edge, mut later, mut burst, mut lowest) = (last, last, 0, last.settled_lag);
-    let mut steps = [0; SPANS];
+    let (mut steps, mut samples) = ([0; SPANS], 0.0);
     for (number, step) in steps.iter_mut().enumerate() {
         let start = *points.find(|&&point| {
             // A gap is not growth, and neither is the return of the rows that it hid.
             let is_gap = point.lag.is_some() != last.lag.is_some();
             burst = if is_gap { i64::MAX } else { burst.max(later.written - point.written) };
             lowest = if number + 1 < SPANS { lowest.min(point.settled_lag) } else { lowest };
-            later = point;
+            (later, samples) = (point, samples + 1.0);
             edge.clock - point.clock >= span_ms
         })?;
         (*step, edge) = (edge.settled_lag - start.settled_lag, start);
@@ -104,7 +105,9 @@ fn rise<'a>(
     let growth = (last.settled_lag - edge.settled_lag) as f64;
     // Commits that fall at a different point of each burst can look like a trend, though never
     // like one that is much larger than a burst.
-    let is_large = growth > share * least.max(2.0 * burst as f64);
+    let steady = (last.written - edge.written) as f64 / samples;
+    let burst = burst as f64 - (1.0 - share) * steady;
+    let is_large = growth > (share * least).max(2.0 * burst);
     let is_even = steps.iter().all(|&step| step as f64 >= growth / 10.0);
     (is_large && is_even && lowest > edge.settled_lag).then_some(edge)
 }

@@ -178,7 +178,9 @@ pub fn falling_behind(case: &mut Case) -> Verdict {
         };
         return match case.unexplained().any(may_grow) && flow.trend != Trend::Falling {
             true if early > 0 => wait("a trend takes several commits to show", early),
-            true if flow.trend == Trend::Rising => wait("lag is rising, but not yet for long", 0),
+            true if flow.trend == Trend::Rising && early > -needed => {
+                wait("lag is rising, but not yet for long", 0)
+            }
             _ => Verdict::Clear,
         };
     };

@@ -19,6 +19,8 @@ mod words;
 
 use std::cmp::Reverse;
 
+pub use words::span;
+
 use self::broker::Suspects;
 use self::case::Case;
 use super::assessment::{Assessment, FindingId, Verdict};
@@ -57,16 +59,13 @@ pub(super) fn apply(history: &History, assessment: &mut Assessment) {
     let mut explained = Vec::new();
     for (index, track) in history.tracks().iter().take(assessment.groups.len()).enumerate() {
         let mut case = Case::open(history, assessment, index, &suspects, &quotas, &mut explained);
-        let mut undecided = Vec::new();
         for (id, rule) in RULES {
             case.id = id;
-            match rule(&mut case) {
-                Verdict::Clear => {}
-                Verdict::Found(finding) => case.findings.push(*finding),
-                Verdict::Undecided(doubt) => undecided.push((id, doubt)),
-            }
+            let verdict = rule(&mut case);
+            case.note(verdict);
         }
-        let (long_abandoned, mut findings) = (stopped::is_long_abandoned(&case), case.findings);
+        let long_abandoned = stopped::is_long_abandoned(&case);
+        let Case { mut findings, undecided, .. } = case;
         findings.sort_by_key(|finding| (Reverse(finding.severity), finding.id));
         let group = &mut assessment.groups[index];
         (group.findings, group.undecided) = (findings, undecided);

@@ -77,7 +77,7 @@ pub fn poll_timeout_loop(case: &mut Case) -> Verdict {
         let pauses = latest.windows(2).map(|pair| pair[1].0.saturating_sub(pair[0].0));
         let (shortest, longest) = (pauses.clone().min()?, pauses.max()?);
         let fits = match timeout {
-            Some(timeout) => 5 * shortest >= 4 * timeout && longest <= 3 * timeout + 30_000,
+            Some(timeout) => shortest >= timeout * 4 / 5 && longest <= 3 * timeout + 30_000,
             None => latest.len() == 3 && longest <= shortest.saturating_mul(2),
         };
         let goes_on = case.ago(latest.last()?.0) <= longest.saturating_mul(2).saturating_add(5_000);
@@ -199,7 +199,8 @@ pub fn storm(case: &mut Case) -> Verdict {
     let mut events: Vec<_> = recent.filter(|event| event.rebalances() > 0).collect();
     events.reverse();
     let [first, .., last] = events[..] else { return Verdict::Clear };
-    let calm = CALM_MS.max(2 * last.time.saturating_sub(first.time) / (events.len() as i64 - 1));
+    let calm =
+        CALM_MS.max(2 * (case.ago(first.time) - case.ago(last.time)) / (events.len() as i64 - 1));
     if case.has_found(FindingId::PollTimeoutLoop) || case.ago(last.time) > calm {
         return Verdict::Clear;
     }

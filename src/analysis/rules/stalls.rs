@@ -170,6 +170,7 @@ pub fn member(case: &mut Case) -> Verdict {
     let names = words::list(members.iter().map(|member| words::member(member)));
     let verb = if members.len() == 1 { "makes" } else { "make" };
     let summary = format!("{names} {verb} no progress; {}", words::backlog(&parts));
+    let quotas = case.snapshot.throttling.as_ref().map_or(Ok(()), |it| it.quotas.clone().map(drop));
     let next = match parts[..] {
         [only] => words::seek(case, only),
         _ => case.command("lag", "--by member --age"),
@@ -184,6 +185,7 @@ pub fn member(case: &mut Case) -> Verdict {
         )
         .unseen("what the process is doing: Stable only means that it heartbeats".to_owned())
         .unseen(words::unread(parts[0]))
+        .unseen(quotas.err().map(|fault| format!("whether a quota holds it back: {fault}")))
         .advice("take a thread dump, and restart it")
         .next(next)
 }

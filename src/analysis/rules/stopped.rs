@@ -64,6 +64,7 @@ pub fn stopped(case: &mut Case) -> Verdict {
         _ if is_long_abandoned(case) => (Severity::Info, "nobody uses this group any more"),
         (true, true) => (Severity::Critical, "the application is down, or was scaled to zero"),
         (true, false) => {
+            case.note(wait("an assign() consumer may still commit", blocked.patience_ms - idle));
             (Severity::Info, "nothing reads it, or an assign() consumer commits rarely")
         }
         (false, _) => (Severity::Info, "the application stopped before it had read everything"),

@@ -21,7 +21,11 @@ pub fn throttled(case: &mut Case) -> Verdict {
     if biting.is_empty() && possible.is_empty() {
         return Verdict::Clear;
     }
-    let (slowed, perhaps) = (behind(case, &biting), behind(case, &possible));
+    // A quota that bites on one broker is the likeliest cause of a backlog under it on another.
+    let is_alike =
+        |it: &&Usage| it.quota.is_some() && biting.iter().any(|other| other.quota == it.quota);
+    let alike = case.usages.iter().filter(is_alike).chain(biting.iter().copied());
+    let (slowed, perhaps) = (behind(case, &alike.collect::<Vec<_>>()), behind(case, &possible));
     case.explain(slowed.iter().chain(&perhaps).copied());
     biting.sort_by_key(|usage| std::cmp::Reverse(usage.evidence()));
     let Some(evidence) = biting.first().map(|usage| usage.evidence()) else {

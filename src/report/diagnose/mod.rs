@@ -60,10 +60,12 @@ impl<'a> Diagnosis<'a> {
         let pasts = pasts.filter_map(|(_, past)| past.clone().err());
         let around = snapshot.surroundings.as_deref();
         let retention = around.into_iter().flat_map(|it| it.retention.values().cloned());
-        let kinds: [(&str, Vec<Fault>); 3] = [
-            ("no ages, so a short tail is not called a stall", age_faults_of(snapshot)),
+        let quotas = snapshot.throttling.iter().flat_map(|it| it.faults());
+        let kinds: [(&str, Vec<Fault>); 4] = [
+            ("without an age, a short tail is not called a stall", age_faults_of(snapshot)),
             ("only what happened while watching is known", distinct(pasts)),
             ("no warning of retention by age", distinct(retention.filter_map(Result::err))),
+            ("a throttled consumer may pass for a stalled one", distinct(quotas.cloned())),
         ];
         let lines = kinds.into_iter().flat_map(|(cost, faults)| {
             faults.into_iter().take(MOST_UNSEEN).map(move |fault| format!("{cost}: {fault}"))

@@ -7,6 +7,7 @@ use super::Diagnosis;
 use crate::analysis::assessment::{
     Assessment, CatchUp, Finding, GroupAssessment, Health, Severity,
 };
+use crate::analysis::rules::span;
 use crate::model::Group;
 use crate::model::text::{compact, duration, group_argument, plural};
 use crate::report::groups::lag_in_words;
@@ -41,10 +42,6 @@ fn state(group: &Group) -> &str {
     group.state().map_or("unknown", |state| state.as_str())
 }
 
-fn seconds(ms: i64) -> String {
-    duration((ms + 500) / 1000 * 1000)
-}
-
 /// `lag 183k, oldest 41m, 940/s in, 12/s out`.
 fn backlog(assessed: &GroupAssessment) -> String {
     let flow = &assessed.flow;
@@ -54,10 +51,7 @@ fn backlog(assessed: &GroupAssessment) -> String {
         age.map(|age| format!("oldest {}{}", if age.exact { "" } else { "~" }, duration(age.ms))),
         flow.rate_in.map(|rate| format!("{}/s in", compact(rate))),
         flow.rate_out.map(|rate| format!("{}/s out", compact(rate))),
-        flow.catch_up
-            .ms()
-            .filter(|&ms| ms >= 1000)
-            .map(|ms| format!("caught up in {}", seconds(ms))),
+        flow.catch_up.ms().filter(|&ms| ms >= 1000).map(|ms| format!("caught up in {}", span(ms))),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
@@ -83,7 +77,7 @@ impl Diagnosis<'_> {
         let is_survey = self.ranked.len() > 1;
         if is_survey {
             let label = &self.assessment.snapshot.cluster.label;
-            let watched = seconds(self.assessment.watched_ms);
+            let watched = span(self.assessment.watched_ms);
             let heading =
                 format!("{label}  {}  watched {watched}", plural(self.ranked.len(), "group"));
             writeln!(out, "{}", layout.paint(Tone::Strong, &heading))?;
@@ -140,7 +134,7 @@ impl Diagnosis<'_> {
         let longest = assessed.undecided.iter().filter_map(|(_, doubt)| doubt.wait_ms).max();
         if let Some(wait_ms) = longest {
             // A new run starts from nothing.
-            let time = seconds((self.assessment.watched_ms + wait_ms + 5000).max(30_000));
+            let time = span((self.assessment.watched_ms + wait_ms + 5000).max(30_000));
             let command = format!("laggard diagnose {} --for {time}", group_argument(&group.name));
             write_line(out, layout, "next", &self.pasteable(&command))?;
         }
@@ -155,7 +149,7 @@ impl Diagnosis<'_> {
             Some(state(group).to_owned()),
             group.membership.as_ref().ok().map(|known| plural(known.members.len(), "member")),
             assessed.generation.map(|generation| format!("generation {generation}")),
-            alone.then(|| format!("watched {}", seconds(self.assessment.watched_ms))),
+            alone.then(|| format!("watched {}", span(self.assessment.watched_ms))),
             Some(format!(
                 "{}/{} partitions seen",
                 total.partitions - total.unknown,
@@ -224,7 +218,7 @@ fn ranking<'a>() -> Table<'a, Entry<'a>> {
         Column::right("OUT/s", "", move |(_, it): Entry| rate(it.flow.rate_out)).expendable(2),
         Column::right("ETA", "", |(_, it): Entry| match it.flow.catch_up {
             CatchUp::Never => Cell::missing("never"),
-            other => other.ms().map_or(Cell::UNKNOWN, |ms| Cell::text(seconds(ms))),
+            other => other.ms().map_or(Cell::UNKNOWN, |ms| Cell::text(span(ms))),
         })
         .expendable(1),
         Column::left("FINDINGS", "", |(_, it): Entry| {

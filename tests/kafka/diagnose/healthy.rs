@@ -175,6 +175,10 @@ fn healthy_workloads_raise_no_warning_and_fail_no_gate() {
     ]);
     let laggard = Laggard::new(&kafka);
     let recording = Recording::start(&laggard, "healthy.lag");
+    let seconds = number("LAGGARD_TEST_HEALTHY_SECONDS", 30);
+    let gate = ["check", "--fail-on", "warning", "--require-progress", "--max-age", "3m"];
+    let window = format!("{seconds}s");
+    let mut throughout = laggard.spawn(&[&gate[..], &["--all-groups", "--for", &window]].concat());
     std::thread::scope(|scope| {
         let mut stops = Vec::new();
         for script in scripts {
@@ -182,8 +186,21 @@ fn healthy_workloads_raise_no_warning_and_fail_no_gate() {
             stops.push(stop);
             scope.spawn(move || script(stopped));
         }
-        recording.cover(number("LAGGARD_TEST_HEALTHY_SECONDS", 30));
+        recording.cover(seconds);
         let alarms = recording.finish().false_alarms();
         assert!(alarms.is_empty(), "{}", alarms.join("\n"));
+
+        // A group that commits once a minute takes minutes to prove itself, and until then the
+        // gate neither passes nor fails.
+        if seconds >= 300 {
+            throughout.finish_within(Duration::from_secs(2 * seconds)).expect_code(0);
+        } else {
+            throughout.interrupt();
+            let verdict = throughout.finish();
+            assert!(matches!(verdict.code, 0 | 3), "{verdict:?}");
+            let groups = kafka.groups();
+            let prompt = groups.keys().map(String::as_str).filter(|it| !it.ends_with("a-minute"));
+            laggard.run(&gate.into_iter().chain(prompt).collect::<Vec<_>>()).expect_code(0);
+        }
     });
 }

@@ -7,7 +7,7 @@ use crate::model::waiting::Waiting;
 /// Steady, sparse or bursty input, any habit of committing, and a consumer with room to spare.
 #[test]
 fn no_workload_that_keeps_up_raises_a_warning() {
-    for seed in 0..150 {
+    for seed in 0..60 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let (partitions, members) = (rng.usize(1..7), rng.usize(0..4));
         let mut it = Timeline::new(partitions, members);

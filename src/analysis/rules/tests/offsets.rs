@@ -109,10 +109,10 @@ fn members_that_never_commit_are_a_note_and_then_a_warning() {
 fn a_rewind_is_news_for_five_minutes() {
     let mut it = Timeline::new(1, 1);
     it.flow(10, 1, |_| (10, 10));
-    it.positions[0] = 600;
+    it.positions[0] = 60;
     assert_says(
         &it.raises("rewind", 1, |it| it.flow(1, 1, |_| (0, 0))),
-        "t:0 went from 1100 to 600",
+        "t:0 went from 1100 to 60",
     );
     it.flow(301, 1, |_| (10, 100));
     it.assert_calm();
@@ -135,4 +135,13 @@ fn a_named_group_that_disappears_has_vanished() {
     let (group, gone) = (it.group(), Fault::no_such_group("g"));
     (group.membership, group.fault, group.rows) = (Err(gone.clone()), Some(gone), Vec::new());
     it.raises("vanished", 1, tick);
+}
+
+#[test]
+fn late_commits_that_the_next_one_undid_are_a_note() {
+    let mut it = Timeline::new(1, 1);
+    it.log_commits(0, &[(9, 980), (9, 960), (8, 990), (8, 985), (7, 1000)]);
+    it.stays_calm(20, |it| it.flow(1, 1, |_| (10, 100)));
+    assert_eq!(it.notes(), ["rewind"]);
+    assert_says(&it.assess().findings[0], "backward on 1 partition; 25 offsets");
 }

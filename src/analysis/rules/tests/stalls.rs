@@ -1,6 +1,7 @@
 use super::*;
 use crate::analysis::assessment::{CatchUp, Health, Subject};
 use crate::model::surroundings::{Coordinated, OpenTransaction, Surroundings};
+use crate::model::throttling::{Party, Quota, QuotaKind, Throttling};
 
 #[test]
 fn one_standing_partition_of_a_working_owner_is_stalled() {
@@ -112,6 +113,15 @@ fn an_assign_consumer_has_stopped_once_its_commits_do() {
 }
 
 #[test]
+fn a_group_that_never_had_members_stays_in_doubt_until_it_has_stopped() {
+    let mut it = Timeline::new(1, 0);
+    it.membership().protocol_type = "".into();
+    it.stays_calm(70, |it| it.flow(1, 5, |_| (50, 0)));
+    assert_eq!((it.notes(), it.assess().health), (vec!["stopped"], Health::Watching));
+    it.raises("stopped", 10, |it| it.flow(1, 5, |_| (50, 0)));
+}
+
+#[test]
 fn a_group_abandoned_for_days_is_folded_away() {
     let mut it = Timeline::new(1, 0);
     it.log_generation(2 * 86_400, 0);
@@ -155,5 +165,51 @@ fn short_transactions_and_a_reader_past_them_are_fine() {
         }
         let read = if it.second % 10 == 9 { 1000 } else { 0 };
         it.flow(1, 1, |p| (50, if p == 1 { read } else { 100 }));
+    });
+}
+
+#[test]
+fn bursts_and_stands_under_a_quota_are_throttling_and_no_stall() {
+    let mut it = Timeline::new(2, 1);
+    let client_id = Some(Party::Named("app".into()));
+    let quota = Quota { kind: QuotaKind::Fetch, user: None, client_id, limit: 20_000.0 };
+    it.now.throttling =
+        Some(Arc::new(Throttling { quotas: Ok([quota].into()), ..Default::default() }));
+    it.flow(10, 1, |_| (10, 100));
+    let step = |it: &mut Timeline| {
+        let read = if it.second % 19 == 11 { 1000 } else { 0 };
+        it.flow(1, 1, |_| (1000, read));
+    };
+    it.raises("throttled", 30, step);
+    for _ in 0..100 {
+        step(&mut it);
+        assert_eq!(it.alarms(), ["throttled"], "at {} s", it.second);
+    }
+}
+
+#[test]
+fn who_stands_decides_the_finding_at_any_rate_and_habit() {
+    for seed in 0..60 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let (members, rate, commit_every) = (rng.usize(1..5), rng.i64(2..20_000), rng.i64(1..8));
+        let mut it = Timeline::new(members * rng.usize(2..5), members);
+        (it.sample_every, it.ages) = (rng.i64(1..3), rng.bool());
+        it.stays_calm(rng.i64(25..60), |it| it.flow(1, commit_every, |_| (rate, 2 * rate)));
+        let is_member = rng.bool();
+        let stands = |partition| partition == 0 || (is_member && partition % members == 0);
+        let id = if is_member { "member-stalled" } else { "partition-stalled" };
+        it.raises(id, 30.max(5 * commit_every), |it| {
+            it.flow(1, commit_every, |p| (rate, if stands(p) { 0 } else { 2 * rate }))
+        });
+    }
+}
+
+#[test]
+fn a_long_run_of_one_commit_in_the_offsets_log_is_no_habit() {
+    let mut it = Timeline::new(1, 1);
+    it.raises("partition-stalled", 17, |it| {
+        it.past().commits.clear();
+        it.log_commits(0, &[(it.second + 31, 0), (it.second + 30, 1000), (0, 1000)]);
+        it.run(1, |it| it.produce(0, 100));
     });
 }
