@@ -31,7 +31,7 @@ struct Columns {
     width: usize,
 }
 
-/// Checks the whole text, and keeps the rows of the groups in `scope`.
+/// Checks the whole text, and that it has rows for `scope`. It may have other groups too.
 pub fn parse(path: &str, text: &str, scope: &Scope) -> Result<Listing, FileError> {
     let wrong = |cause: String| FileError(format!("cannot use {path:?}: {cause}"));
     let groups = groups(text, scope).map_err(wrong)?;
@@ -97,8 +97,7 @@ fn groups(text: &str, scope: &Scope) -> Result<BTreeMap<Name, ListedGroup>, Stri
     if let Some(absent) = scope.groups.iter().find(|group| !groups.contains_key(*group)) {
         return Err(format!("it has no row for group {absent:?}"));
     }
-    groups.retain(|group, _| scope.has_group(group));
-    if groups.is_empty() {
+    if !groups.keys().any(|group| scope.has_group(group)) {
         return Err("none of its groups matches".into());
     }
     Ok(groups)
@@ -259,7 +258,8 @@ mod tests {
 
     fn read(text: &str, scope: &Scope) -> Result<Vec<String>, String> {
         let listing = parse("f.csv", text, scope).map_err(|error| error.0)?;
-        let rows = listing.groups.iter().flat_map(|(name, group)| {
+        let rows = listing.groups.iter().filter(|(name, _)| scope.has_group(name));
+        let rows = rows.flat_map(|(name, group)| {
             let offset = |row: &Listed| row.commit.as_ref().unwrap().offset;
             group.rows.iter().map(move |(at, row)| format!("{name} {at} {}", offset(row)))
         });

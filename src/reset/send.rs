@@ -25,8 +25,10 @@ const EVICT: Task = Task { action: "evict from", needs: "Read" };
 /// One request becomes one batch in the offsets log, where the default limit is 1 MiB.
 const MAX_COMMIT_BYTES: usize = 400 << 10;
 const RECORD_OVERHEAD_BYTES: usize = 80;
-/// A broker takes one commit at a time from a connection, and each wave has its own deadline.
+/// Each wave has its own deadline.
 const GROUPS_PER_WAVE: usize = 500;
+const MAX_LANES: usize = 4;
+const MIN_GROUPS_PER_LANE: usize = 16;
 const RETRY_PAUSES_MS: [u64; 4] = [100, 300, 900, 2000];
 /// What a share group reports for a partition that it has not started on.
 const NO_START_OFFSET: i64 = -1;
@@ -62,7 +64,7 @@ async fn attempt(client: &Client, groups: &mut [&mut GroupPlan], may_retry: bool
     // Never fails, so that the engine repeats the routing and never a write.
     let ask = async |connection: &Connection, groups: &[&&mut GroupPlan]| {
         let groups: Vec<&GroupPlan> = groups.iter().map(|group| &***group).collect();
-        Ok(send_all(connection, &groups).await.into_iter().map(Ok).collect())
+        Ok(send_in_lanes(client, connection, &groups).await.map(Ok).collect())
     };
     let sent = client
         .fan_out(COMMIT, groups, |group| Route::Coordinator(&group.group), client.deadline(), ask)
@@ -77,6 +79,23 @@ async fn attempt(client: &Client, groups: &mut [&mut GroupPlan], may_retry: bool
             *outcome = judge(sent, seen, may_retry);
         }
     }
+}
+
+/// A broker takes up a connection's next commit only when the last is replicated, so many groups
+/// are spread over a few connections.
+async fn send_in_lanes(
+    client: &Client,
+    connection: &Connection,
+    groups: &[&GroupPlan],
+) -> impl Iterator<Item = Vec<Sent>> + use<> {
+    let broker = groups.first().and_then(|group| client.coordinator(&group.group));
+    let another = || client.separate_connection(broker?, &client.settings().client_id).ok();
+    let shares = groups.chunks(groups.len().div_ceil(MAX_LANES).max(MIN_GROUPS_PER_LANE));
+    let send = async |(lane, groups): (usize, &[&GroupPlan])| {
+        let own = (lane > 0).then(another).flatten();
+        send_all(own.as_ref().unwrap_or(connection), groups).await
+    };
+    join_all(shares.enumerate().map(send)).await.into_iter().flatten()
 }
 
 /// For each group, one answer for each planned write, in the order of its outcomes.

@@ -177,6 +177,11 @@ async fn copy_pasts(client: &Client, facts: &mut Facts, time: EpochMs) {
         let commit = |(offset, metadata)| Commit { offset, metadata };
         let row =
             |(partition, read): (_, Reading<Option<_>>)| (partition, read.map(|it| it.map(commit)));
+        // More likely a mistyped time than a wish to delete every commit.
+        let past = past.and_then(|rows| match rows.iter().all(|(_, it)| matches!(it, Ok(None))) {
+            true => Err(Fault::new(FaultKind::NotFound, "it had no commits then; check the time")),
+            false => Ok(rows),
+        });
         group.copied = Some(past.map(|rows| Arc::new(rows.into_iter().map(row).collect())));
     };
     stream::iter(&mut facts.groups).map(copy).buffer_unordered(PASTS_AT_ONCE).count().await;

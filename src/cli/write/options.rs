@@ -6,7 +6,9 @@ use std::time::Duration;
 use clap::{Args, ValueHint, value_parser};
 
 use crate::cli::Session;
+use crate::config::ConnectionArgs;
 use crate::config::time::parse_duration;
+use crate::model::text::shell_word;
 use crate::reset::journal::Journal;
 use crate::reset::request::Guards;
 use crate::reset::{FileError, MIN_WATCH};
@@ -22,7 +24,7 @@ pub struct ModeArgs {
     pub dry_run: bool,
     /// The journal's directory [default: ~/.local/state/laggard/journal]
     #[arg(long, value_name = "DIR", env = "LAGGARD_JOURNAL", value_hint = ValueHint::DirPath)]
-    pub journal: Option<PathBuf>,
+    journal: Option<PathBuf>,
 }
 
 #[derive(Args, Debug, Default)]
@@ -64,6 +66,13 @@ pub struct GuardArgs {
 }
 
 impl ModeArgs {
+    /// A write to paste, with the same cluster and journal as this one.
+    pub fn command(&self, connection: &ConnectionArgs, words: &str) -> String {
+        let journal = self.journal.iter().map(|path| path.to_string_lossy());
+        let journal: String = journal.map(|it| format!(" --journal {}", shell_word(&it))).collect();
+        format!("laggard {words}{}{journal} --execute", connection.for_shell())
+    }
+
     /// Under `--demo` it is apart, so that trying things out does not bury a real write.
     pub fn journal(&self, session: &Session) -> Result<Journal, FileError> {
         match &self.journal {

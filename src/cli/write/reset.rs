@@ -9,12 +9,12 @@ use clap::{Args, ValueHint};
 
 use super::options::{GuardArgs, ModeArgs, WaitArgs};
 use super::run::Job;
-use crate::cli::{Exit, Format, GroupArgs, Session, TopicArgs, group_name};
+use crate::cli::{Exit, Format, GroupArgs, Output, Session, TopicArgs, group_name};
 use crate::config::read_text;
 use crate::config::time::{parse_duration, parse_instant};
-use crate::model::text::shell_word;
+use crate::model::text::{instant, shell_word};
 use crate::model::{EpochMs, Offset, Scope};
-use crate::reset::plan::{Plan, Status};
+use crate::reset::plan::{Plan, Status, some_of};
 use crate::reset::request::{Guards, Request, Target};
 use crate::reset::{offsets_file, plan_file};
 use crate::sample;
@@ -104,7 +104,12 @@ impl ResetArgs {
             !self.export || session.out.format != Format::Json,
             "--export prints CSV, and cannot take -o json"
         );
-        let job = Job { request: self.request()?, mode: &self.mode, wait: &self.wait, save: None };
+        let job = Job {
+            request: self.request(&mut session.out)?,
+            mode: &self.mode,
+            wait: &self.wait,
+            save: None,
+        };
         let written = job.perform(session, !self.export).await?;
         let (plan, request) = (&written.plan, &job.request);
         let accepted = !matches!(job.report(plan).status(), Status::Refused | Status::Partial);
@@ -121,23 +126,27 @@ impl ResetArgs {
         let exit = job.conclude(session, &written).await;
         if let Some(path) = self.plan.as_deref().filter(|_| accepted) {
             save_plan(path, plan, request)?;
-            session.out.remark(format_args!(
-                "The plan is saved. To apply it: laggard reset-offsets --apply {} --execute",
-                shell_word(&path.to_string_lossy())
-            ));
+            let apply = format!("reset-offsets --apply {}", shell_word(&path.to_string_lossy()));
+            let apply = self.mode.command(&session.connection, &apply);
+            session.out.remark(format_args!("The plan is saved. To apply it: {apply}"));
         }
         Ok(exit)
     }
 
-    fn request(&self) -> anyhow::Result<Request> {
+    fn request(&self, out: &mut Output) -> anyhow::Result<Request> {
         let guards = Guards { only_out_of_range: self.only_out_of_range, ..self.guards.guards() };
         if let Some(path) = &self.target.apply {
             return self.saved_plan(path, guards);
         }
         let mut scope = self.topics.narrow(self.groups.explicit_scope()?);
-        let target = self.target.target(&scope)?;
-        match &target {
+        let mut target = self.target.target(&scope)?;
+        match &mut target {
             Target::Listed(listing) => {
+                let others = listing.groups.extract_if(.., |group, _| !scope.has_group(group));
+                let others = some_of(others.map(|(group, _)| format!("{group:?}")));
+                if !others.is_empty() {
+                    out.remark(format_args!("Warning: the file's rows for {others} are left out"));
+                }
                 (scope.groups, scope.patterns) = (listing.groups.keys().cloned().collect(), vec![]);
             }
             Target::Group(source) => ensure!(
@@ -145,7 +154,11 @@ impl ResetArgs {
                 "--to-group names the group to copy from, so it must differ from the one to reset"
             ),
             Target::CommittedAt(time) => {
-                ensure!(*time <= sample::now(), "cannot {target}: that time is in the future");
+                ensure!(
+                    *time <= sample::now(),
+                    "--to-committed-at {} is in the future",
+                    instant(*time)
+                );
             }
             _ => ensure!(
                 self.all_topics || !scope.topics.is_empty(),

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use super::options::{ModeArgs, WaitArgs};
 use crate::cli::{Exit, Format, Output, Session};
-use crate::model::text::{duration, shell_word};
+use crate::config::ConnectionArgs;
+use crate::model::text::duration;
 use crate::report::document::{Document, distinct};
 use crate::report::write::records::RecordEntry;
 use crate::report::write::{Report, json, unwritten};
@@ -106,7 +107,7 @@ impl Job<'_> {
         });
         remark_some(out, refusals);
         remark_some(out, unwritten(plan).into_iter());
-        out.remark(self.last_word(status, written));
+        out.remark(self.last_word(status, written, &session.connection));
 
         let missing = plan.refusals.iter().filter(|refusal| refusal.reason == Reason::NoSuchGroup);
         session.suggest_groups(missing.filter_map(|refusal| refusal.group.as_deref())).await;
@@ -120,13 +121,10 @@ impl Job<'_> {
         }
     }
 
-    fn last_word(&self, status: Status, written: &Written) -> String {
+    fn last_word(&self, status: Status, written: &Written, connection: &ConnectionArgs) -> String {
         let reversible = written.plan.steps().any(|step| step.outcome.may_have_changed());
         let undo = written.journal_id.as_ref().filter(|_| reversible).map(|id| {
-            let journal = self.mode.journal.iter().map(|path| path.to_string_lossy());
-            let journal: String =
-                journal.map(|it| format!(" --journal {}", shell_word(&it))).collect();
-            format!(" To put it back: laggard undo {id}{journal} --execute")
+            format!(" To put it back: {}", self.mode.command(connection, &format!("undo {id}")))
         });
         let undo = undo.unwrap_or_default();
         match status {

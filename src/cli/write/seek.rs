@@ -12,7 +12,7 @@ use super::run::{FORMATS, Job};
 use crate::cli::{Exit, Format, IsolationArg, Output, Session, group_name};
 use crate::client::Client;
 use crate::config::time::parse_instant;
-use crate::model::text::{group_argument, plural};
+use crate::model::text::plural;
 use crate::model::{Fault, Offset, Scope, TopicPartition, TopicScope};
 use crate::report::document::Document;
 use crate::report::write::records::{SeekBody, Window};
@@ -189,12 +189,8 @@ impl SeekArgs {
         out.remark_faults(fault.flatten().as_slice());
         let exit = job.conclude(session, &written).await;
         let committed = window.and_then(|window| window.committed);
-        if let (Some(count), Some(at), None, Exit::Done) = (self.skip, committed, self.expect, exit)
-        {
-            let (group, partition) = (group_argument(self.group()), &self.partition);
-            session.out.remark(format_args!(
-                "To write it: laggard seek {group} {partition} --skip {count} --expect {at} --execute"
-            ));
+        if let (Some(_), Some(at), None, Exit::Done) = (self.skip, committed, self.expect, exit) {
+            session.out.remark(format_args!("With --execute, also give --expect {at}."));
         }
         Ok(exit)
     }

@@ -33,6 +33,16 @@ pub(super) fn of_plan(
     }
     match &request.target {
         Target::Time(time) => warnings.extend(odd_time(*time, plan)),
+        Target::DeleteGroup => {
+            let bare = plan.groups.iter().filter(|it| it.deletion.is_some() && it.steps.is_empty());
+            let bare = some_of(bare.map(|group| format!("{:?}", group.group)));
+            warnings.extend((!bare.is_empty()).then(|| {
+                format!(
+                    "{bare} shows no commits; any on topics that this user may not describe go \
+                     too, and undo cannot restore them"
+                )
+            }));
+        }
         Target::Past(offset) => {
             let earlier = plan.steps().filter_map(Step::committed).filter(|at| at < offset);
             let warn = |at| format!("the offsets from {at} up to {offset} are skipped as well");

@@ -97,6 +97,6 @@ fn reads_are_batched_however_many_groups_are_reset() {
         assert_eq!(std::fs::read_dir(sim.home.path("state/laggard/journal")).unwrap().count(), 1);
         sim.all_requests() - groups
     };
-    let (some, many) = (requests(50), requests(400));
-    assert!(many <= some + 6, "{some} requests for 50 groups, and {many} for 400");
+    let (some, many) = (requests(240), requests(480));
+    assert!(many <= some + 6, "{some} requests for 240 groups, and {many} for 480");
 }

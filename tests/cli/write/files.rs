@@ -13,6 +13,16 @@ fn a_spreadsheets_file_works() {
 }
 
 #[test]
+fn rows_that_are_left_out_are_not_passed_over_in_silence() {
+    let sim = Sim::start(scenario());
+    sim.home.write("f.csv", "g,t,0,31\nG,t,1,32\n");
+    sim.run("reset-offsets g --from-file f.csv --execute")
+        .exits(0)
+        .remarks("rows for \"G\" are left");
+    assert_eq!(commits(&sim, "g"), [Some(31), Some(60)]);
+}
+
+#[test]
 fn one_bad_line_stops_the_whole_file() {
     let sim = Sim::start(scenario());
     for (last_line, code, cause) in [

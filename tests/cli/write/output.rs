@@ -104,6 +104,17 @@ fn undo_goes_back_once_and_the_list_says_so() {
 }
 
 #[test]
+fn the_suggested_commands_can_be_pasted() {
+    let sim = Sim::start(scenario());
+    let mut last = sim.run("reset-offsets g --all-topics --to-latest --plan 'a plan' --journal j");
+    for expected in [[Some(100); 2], [Some(50), Some(60)]] {
+        let (_, command) = last.stderr.rsplit_once(": laggard ").unwrap();
+        last = sim.home.run(command.lines().next().unwrap()).exits(0);
+        assert_eq!(commits(&sim, "g"), expected);
+    }
+}
+
+#[test]
 fn a_hostile_name_stays_text_and_survives_a_round_trip() {
     let name = "=a\x1b[2J,\"b\"";
     let sim = Sim::start(scenario().group(Group::classic(name).commits("t", [30, 40])));

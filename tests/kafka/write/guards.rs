@@ -134,6 +134,7 @@ fn mistakes_create_nothing(kafka: &Cluster) {
         ("billing --topic t --to-offset 101", "add --clamp"),
         ("billing --topic t --to-latest --max-skip 99", "skip 100 offsets"),
         ("billing --topic t --to-latest --only-out-of-range", "nothing is selected"),
+        ("billing --to-committed-at 2001-01-01", "had no commits then"),
         ("billing --to-group biling", "\"biling\" does not exist"),
         ("workers --topic t --to-latest", "speaks the protocol \"connect\""),
     ] {

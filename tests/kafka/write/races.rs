@@ -17,6 +17,7 @@ fn a_write_survives_what_happens_in_the_middle_of_it() {
     a_waiting_reset_waits_again_and_moves_each_group_once(&kafka);
     a_kill_before_or_after_the_commit_can_be_undone(&kafka);
     a_lost_reply_is_settled_by_reading_back(&kafka);
+    many_groups_each_move_once_although_a_connection_breaks(&kafka);
 }
 
 /// Runs `act` while the first commit that names `group` is held in the proxy.
@@ -95,6 +96,15 @@ fn a_kill_before_or_after_the_commit_can_be_undone(kafka: &Cluster) {
         laggard.line("undo --execute").expect_code(0);
         assert_eq!(offsets(kafka, "killed"), [50]);
     }
+}
+
+fn many_groups_each_move_once_although_a_connection_breaks(kafka: &Cluster) {
+    let laggard = Laggard::at(&kafka.proxy().bootstrap());
+    let name = |n: i64| format!("many-{n}");
+    (0..40).for_each(|n| left_at(kafka, &name(n), "t", &[n]));
+    at_commit(kafka, "many-30", || Action::CutReply);
+    laggard.line("reset-offsets --match ^many- --all-topics --shift-by 1 --execute").expect_code(0);
+    assert!((0..40).all(|n| offsets(kafka, &name(n)) == [n + 1]));
 }
 
 fn a_lost_reply_is_settled_by_reading_back(kafka: &Cluster) {

@@ -4,18 +4,19 @@ use std::os::unix::fs::PermissionsExt;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use rig::{Cluster, ConsumerSpec, Record, until};
+use rig::{Cluster, ConsumerSpec, Record, now_ms, until};
 use serde_json::{Value, json};
 
-use super::{Words, left_at, offsets, side_by_side};
+use super::{MINUTE, Words, left_at, offsets, side_by_side};
 use crate::support::{Laggard, items};
 
 #[test]
 fn seek_shows_and_skips_real_records() {
     side_by_side(
-        &Cluster::start(),
+        &Cluster::builder().property("log.cleaner.backoff.ms", 100).start(),
         &[
             every_codec_is_read,
+            holes_left_by_compaction_show_and_do_not_count,
             markers_and_aborted_records_do_not_count,
             a_poison_pill_is_saved_and_passed,
         ],
@@ -40,6 +41,27 @@ fn every_codec_is_read(kafka: &Cluster) {
         let plain = laggard.line(&seek).expect_code(0).expect_stdout("commit 10");
         assert!(!plain.stdout.contains("secret"));
     }
+}
+
+fn holes_left_by_compaction_show_and_do_not_count(kafka: &Cluster) {
+    let laggard = Laggard::new(kafka);
+    let compacted = [
+        ("cleanup.policy", "compact"),
+        ("segment.ms", "60000"),
+        ("min.cleanable.dirty.ratio", "0"),
+    ];
+    kafka.create_topic_with("state", 1, &compacted);
+    let keyed = |key: &str| Record::sized(1).key(key);
+    let old = ["a", "b", "b", "b", "c"].map(|key| keyed(key).at(now_ms() - 10 * MINUTE));
+    kafka.produce_records("state", 0, &old);
+    // Its time rolls the segment, which the cleaner may then compact.
+    kafka.produce_records("state", 0, &[keyed("d")]);
+    left_at(kafka, "cache", "state", &[1]);
+    let gaps = |shown: &Value| column(shown, "gap_before") == json!([0, 2, 0, 0]);
+    laggard.json_until(&["seek", "cache", "state:0"], gaps);
+    let skip = laggard.line("seek cache state:0 --skip 1 --expect 1 --execute").expect_code(0);
+    skip.expect_stdout("commit, SKIP, after a gap of 2");
+    assert_eq!(offsets(kafka, "cache"), [4]);
 }
 
 fn markers_and_aborted_records_do_not_count(kafka: &Cluster) {
