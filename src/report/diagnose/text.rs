@@ -9,7 +9,7 @@ use crate::analysis::assessment::{
 };
 use crate::analysis::rules::span;
 use crate::model::Group;
-use crate::model::text::{compact, duration, group_argument, plural};
+use crate::model::text::{compact, group_argument, plural};
 use crate::report::groups::lag_in_words;
 use crate::report::table::{Cell, Column, Layout, Table, Tone};
 
@@ -42,13 +42,11 @@ fn state(group: &Group) -> &str {
     group.state().map_or("unknown", |state| state.as_str())
 }
 
-/// `lag 183k, oldest 41m, 940/s in, 12/s out`.
+/// Lag and age, and then the rates that are known.
 fn backlog(assessed: &GroupAssessment) -> String {
     let flow = &assessed.flow;
-    let age = assessed.total.age().filter(|age| age.ms >= 1000);
     let facts = [
         Some(format!("lag {}", lag_in_words(&assessed.total))),
-        age.map(|age| format!("oldest {}{}", if age.exact { "" } else { "~" }, duration(age.ms))),
         flow.rate_in.map(|rate| format!("{}/s in", compact(rate))),
         flow.rate_out.map(|rate| format!("{}/s out", compact(rate))),
         flow.catch_up.ms().filter(|&ms| ms >= 1000).map(|ms| format!("caught up in {}", span(ms))),

@@ -115,7 +115,10 @@ impl Recording {
     /// Waits until the samples cover this many seconds.
     fn cover(&self, seconds: u64) {
         std::thread::sleep(Duration::from_secs(seconds));
-        rig::until("more samples", || self.so_far().watched_ms >= seconds as i64 * 1000);
+        rig::until("more samples", || {
+            std::thread::sleep(Duration::from_secs(1));
+            self.so_far().watched_ms >= seconds as i64 * 1000
+        });
     }
 
     fn finish(mut self) -> Replayed {

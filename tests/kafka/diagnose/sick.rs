@@ -252,8 +252,10 @@ fn each_finding_is_the_top_one_of_its_own_scenario() {
     kafka.join(rig::Join::consumer("healthy.cue", &[]));
     cues.iter_mut().for_each(|cue| cue());
 
+    // Each look replays the whole recording, and no rebalance is stuck before 20 s.
+    std::thread::sleep(Duration::from_secs(18));
     rig::eventually("every finding", || {
-        std::thread::sleep(Duration::from_secs(2));
+        std::thread::sleep(Duration::from_secs(4));
         let so_far = recording.so_far();
         let delays = so_far.delays_ms();
         if delays.values().all(Option::is_some) { Ok(()) } else { Err(format!("{delays:?}")) }
