@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::analysis::assessment::Severity;
 use crate::model::text::duration;
-use crate::model::{Name, Scope};
+use crate::model::{Fault, Name, Scope};
 
 /// Conditions, and the groups and topics that must meet them.
 #[derive(Clone, Debug, Default)]
@@ -63,6 +63,8 @@ pub struct Answer {
     pub value: Option<i64>,
     /// Holds names as the cluster gave them.
     pub seen: String,
+    /// What kept it from being known, where a request failed.
+    pub fault: Option<Fault>,
 }
 
 /// One condition on one group.
@@ -150,16 +152,21 @@ impl fmt::Display for Condition {
 
 impl Answer {
     pub(super) fn new(outcome: Outcome, seen: impl Into<String>) -> Self {
-        Self { outcome, value: None, seen: seen.into() }
+        Self { outcome, value: None, seen: seen.into(), fault: None }
     }
 
-    pub(super) fn unknown(why: impl ToString) -> Self {
-        Self::new(Outcome::Unknown, why.to_string())
+    pub(super) fn unknown(why: impl Into<String>) -> Self {
+        Self::new(Outcome::Unknown, why)
+    }
+
+    pub(super) fn hidden(what: &str, fault: &Fault) -> Self {
+        let seen = if what.is_empty() { fault.to_string() } else { format!("{what}: {fault}") };
+        Self { fault: Some(fault.clone()), ..Self::unknown(seen) }
     }
 
     pub(super) fn measured(is_met: bool, value: i64, seen: String) -> Self {
         let outcome = if is_met { Outcome::Pass } else { Outcome::Fail };
-        Self { outcome, value: Some(value), seen }
+        Self { outcome, value: Some(value), seen, fault: None }
     }
 }
 

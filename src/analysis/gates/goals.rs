@@ -85,7 +85,7 @@ impl Subject<'_> {
             Some(flow.rate_out? - flow.rate_in?)
         };
         let answer = self.remainder(|part| part.unread(), pace, "nothing is left to read");
-        let unmet = |seen| Answer { outcome: Outcome::Fail, value: Some(0), seen };
+        let unmet = |seen| Answer::measured(false, 0, seen);
         let stable_end =
             |part: Part| self.snapshot.log(part.row)?.stable_end.as_ref()?.clone().ok();
         let held_at = |part: Part| self.snapshot.log(part.row)?.held_at();

@@ -64,10 +64,10 @@ impl Subject<'_> {
                 let age = format!("{}{}", if exact { "" } else { "~" }, duration(ms));
                 format!("a record has waited {age} on {name}{}", self.remark_on(part))
             }
-            Some(Err(fault)) => format!("{name}: {fault}"),
+            Some(Err(fault)) => return Answer::hidden(&name, &fault),
             None => format!("{name}: its age was not read"),
         };
-        self.excused(Answer { outcome, value, seen })
+        self.excused(Answer { value, ..Answer::new(outcome, seen) })
     }
 
     /// In a restart nothing shows which topics the group has left, and their lag is no fault.
@@ -118,7 +118,7 @@ impl Subject<'_> {
             _ if self.is_restarting() && self.hides_subscriptions() => {
                 Answer::new(Outcome::Early, seen)
             }
-            Some(Err(fault)) => Answer::unknown(format!("at least {seen}: {fault}")),
+            Some(Err(fault)) => Answer::hidden(&format!("at least {seen}"), fault),
             _ => Answer::unknown(format!("at least {seen}: its generation is not known")),
         }
     }

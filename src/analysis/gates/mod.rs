@@ -16,7 +16,7 @@ use foldhash::HashSet;
 use self::goals::Ends;
 use super::history::History;
 use crate::model::text::duration;
-use crate::model::{ClockMs, Name, Scope, Snapshot};
+use crate::model::{ClockMs, FaultKind, Name, Scope, Snapshot};
 
 /// How long a restart may unsettle a healthy group, and how long a fault is ridden out when no
 /// deadline was given.
@@ -186,7 +186,10 @@ impl Gate {
     fn gives_up(&self, worst: Outcome, now: ClockMs) -> bool {
         let Timing { window_ms, is_patient, retries, .. } = self.timing;
         let patience_ms = if window_ms > 0 || retries { GRACE_MS } else { 0 };
+        let mut faults = self.lines.iter().filter_map(|line| line.answer.fault.as_ref());
         match self.blind_since {
+            // Waiting grants no right.
+            Some(_) if faults.any(|fault| fault.kind() == FaultKind::Denied) => true,
             Some(since) => !is_patient && now - since >= patience_ms,
             None => worst == Outcome::Fail && !retries,
         }
@@ -205,7 +208,7 @@ impl Gate {
             let held_ms = self.held_ms();
             let outcome = if held_ms >= ms { Outcome::Pass } else { Outcome::Unknown };
             let seen = format!("no fault or violation for {}", duration(held_ms));
-            let answer = Answer { outcome, value: Some(held_ms), seen };
+            let answer = Answer { value: Some(held_ms), ..Answer::new(outcome, seen) };
             lines.push(Line::of_gate(Condition::Window { ms }, answer));
         }
         let watched_ms = self.began.map_or(0, |began| self.latest.clock - began);

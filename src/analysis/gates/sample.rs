@@ -18,7 +18,8 @@ pub(super) fn judge(history: &History, ends: &Ends, scope: &Scope, rules: &[Rule
     };
     let snapshot = &*assessment.snapshot;
     let named: HashSet<&Name> = scope.groups.iter().collect();
-    let mut lines: Vec<_> = snapshot.faults.iter().map(|fault| gap(fault.to_string())).collect();
+    let hidden = |fault| Line::of_gate(Condition::Complete, Answer::hidden("", fault));
+    let mut lines: Vec<_> = snapshot.faults.iter().map(hidden).collect();
     let mut judged = vec![false; snapshot.groups.len()];
     for rule in rules {
         let mut unread: Vec<_> = rule.scope.topics.iter().collect();

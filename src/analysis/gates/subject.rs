@@ -118,11 +118,11 @@ impl<'a> Subject<'a> {
         if let Some((_, names)) = past_end {
             return Answer::new(Outcome::Fail, format!("the commit is past the end on {names}"));
         } else if let Some(fault) = self.group.faults().next() {
-            return Answer::unknown(fault);
+            return Answer::hidden("", fault);
         }
         let unknown = self.find(|part| matches!(part.lag, Lag::Unknown(_)));
         if let Some((Part { lag: Lag::Unknown(fault), .. }, names)) = unknown {
-            return Answer::unknown(format!("{names}: {fault}"));
+            return Answer::hidden(&names, fault);
         }
         if self.needs_partitions() && self.group.consumes() && self.hides_subscriptions() {
             let outcome = if self.is_restarting() { Outcome::Early } else { Outcome::Unknown };

@@ -97,7 +97,10 @@ impl Source<'_> {
         match toml::from_str::<Versioned>(self.text).map_err(wrong)?.version {
             Some(version) if *version.get_ref() == Value::Integer(VERSION) => {}
             Some(version) => {
-                let problem = format!("this laggard reads only version = {VERSION}");
+                let problem = format!(
+                    "this laggard reads only version = {VERSION}, not {}",
+                    version.get_ref()
+                );
                 return Err(self.error(version.span(), problem));
             }
             None => {
@@ -150,7 +153,7 @@ impl Source<'_> {
             require_progress: self.one(&written.require_progress, switch)?.unwrap_or(false),
             fail_on: self.one(&written.fail_on, |value| parse_severity(text(value)?))?,
         };
-        let name = name.unwrap_or_else(|| format!("#{number}"));
+        let name = name.filter(|name| !name.is_empty()).unwrap_or_else(|| format!("#{number}"));
         Ok(Rule { name: Some(name.into()), scope, conditions: limits.conditions() })
     }
 

@@ -93,7 +93,8 @@ pub fn document(verdict: &Verdict) -> Document<GateReport<'_>> {
 
 /// A document is incomplete when evidence is missing, whether or not a request failed.
 fn faults(verdict: &Verdict) -> Vec<Fault> {
-    let faults = faults_of(&verdict.snapshot);
+    let of_lines = verdict.lines.iter().filter_map(|line| line.answer.fault.clone());
+    let faults = distinct(faults_of(&verdict.snapshot).into_iter().chain(of_lines));
     if !faults.is_empty() || verdict.outcome != Outcome::Unknown {
         return faults;
     }

@@ -52,7 +52,8 @@ fn it_never_passes_on_what_it_cannot_see() {
     sim.heal();
 
     sim.inject(Trouble::denied_topic("t").api(ApiKey::Fetch));
-    sim.run("check g --max-age 1d").exits(3).prints("needs Read");
+    let report = sim.run("check g --max-age 1d -o json").exits(3).prints("needs Read").json();
+    assert_eq!(report["faults"][0]["kind"], "denied");
     sim.run("check g --max-lag 1000").exits(0);
     sim.change(|cluster| cluster.partition_mut("t", 1).leader = None);
     blind("g", "t:1");
@@ -106,6 +107,9 @@ fn odd_offsets_are_judged_by_what_they_mean() {
 fn a_window_rides_out_a_fault_until_the_deadline() {
     let sim = Sim::start(lagging());
     sim.inject(Trouble::denied_group("g"));
+    sim.run("check g --max-lag 60 --for 100ms --deadline 1d").exits(3);
+    sim.heal();
+    sim.inject(Trouble::down(1));
     sim.run("check g --max-lag 60 --for 100ms --deadline 500ms --interval 50ms")
         .exits(3)
         .remarks("deadline");
