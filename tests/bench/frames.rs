@@ -27,27 +27,31 @@ fn main() -> ExitCode {
         partitions_per_group,
         members: 5,
     };
-    println!("{:<22} {:>9} {:>9}", "EACH SAMPLE", "FOLD", "ASSESS");
-    let [one, large, tall] = [shape(1, 50), shape(2000, 50), shape(1, 100_000)].map(watch);
+    println!("{:<24} {:>9} {:>9}", "EACH SAMPLE", "FOLD", "ASSESS");
+    let [one, fifty, large, tall] =
+        [shape(1, 50), shape(50, 1), shape(2000, 50), shape(1, 100_000)].map(watch);
+    // One group leaves a list of groups nearly empty, and fifty fill it as 2000 do.
     let cases = [
-        ("groups, 2000 x 50", &large, None),
-        ("brokers, 2000 x 50", &large, Some(KeyCode::Char('b'))),
-        ("group, 2000 x 50", &large, Some(KeyCode::Enter)),
-        ("groups, 1 x 100000", &tall, None),
-        ("group, 1 x 100000", &tall, Some(KeyCode::Enter)),
+        ("groups, against 50 x 1", [&fifty, &large], None),
+        ("brokers, against 50 x 1", [&fifty, &large], Some(KeyCode::Char('b'))),
+        ("groups, 2000 x 50", [&one, &large], None),
+        ("brokers, 2000 x 50", [&one, &large], Some(KeyCode::Char('b'))),
+        ("group, 2000 x 50", [&one, &large], Some(KeyCode::Enter)),
+        ("groups, 1 x 100000", [&one, &tall], None),
+        ("group, 1 x 100000", [&one, &tall], Some(KeyCode::Enter)),
     ];
     println!(
-        "\n{:<22} {:>7} {:>9} {:>9} {:>6} {:>9}",
-        "FRAME", "SCREEN", "1 x 50", "LARGE", "RATIO", "REBUILD"
+        "\n{:<24} {:>7} {:>9} {:>9} {:>6} {:>9}",
+        "FRAME", "SCREEN", "50 ROWS", "LARGE", "RATIO", "REBUILD"
     );
     let mut worst: f64 = 0.0;
-    for ((name, moment, key), size) in
+    for ((name, moments, key), size) in
         cases.into_iter().flat_map(|case| SIZES.map(|size| (case, size)))
     {
-        let [(small, _), (big, rebuild)] = measure([&one, moment], key, size);
+        let [(small, _), (big, rebuild)] = measure(moments, key, size);
         let (ratio, screen) =
             (big.as_secs_f64() / small.as_secs_f64(), format!("{}x{}", size.0, size.1));
-        println!("{name:<22} {screen:>7} {small:>9.1?} {big:>9.1?} {ratio:>5.2}x {rebuild:>9.1?}");
+        println!("{name:<24} {screen:>7} {small:>9.1?} {big:>9.1?} {ratio:>5.2}x {rebuild:>9.1?}");
         worst = worst.max(ratio);
     }
     println!("\nworst ratio {worst:.2}x, goal {GOAL}x");
@@ -72,7 +76,7 @@ fn watch(shape: Shape) -> Arc<Moment> {
     let folding = median(folds.collect());
     let assessing = median((0..5).map(|_| timed(|| drop(fold.moment(&origin)))).collect());
     let name = format!("{} x {}", shape.groups, shape.partitions_per_group);
-    println!("{name:<22} {folding:>9.1?} {assessing:>9.1?}");
+    println!("{name:<24} {folding:>9.1?} {assessing:>9.1?}");
     Arc::new(fold.moment(&origin))
 }
 

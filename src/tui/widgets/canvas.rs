@@ -71,6 +71,11 @@ impl<'a> Canvas<'a> {
         if room == 0 || y >= self.height() {
             return x;
         }
+        if text.len() <= room && is_plain(text) {
+            // Nearly all text is so, and needs no search for graphemes.
+            text.bytes().zip(x..).for_each(|(byte, x)| self.glyph(x, y, byte.into(), style));
+            return x + text.len();
+        }
         let is_cut = width(text) > room;
         let (left, top) = (self.area.x + x as u16, self.area.y + y as u16);
         let kept = room - usize::from(is_cut);
