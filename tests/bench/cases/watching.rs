@@ -1,7 +1,7 @@
 //! Commands that sample again and again.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::FromRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
@@ -56,31 +56,36 @@ pub fn analysis(lab: &Lab) -> Outcome {
 }
 
 pub fn top(lab: &Lab, shape: Size) -> Outcome {
-    const REFRESHES: u32 = 10;
+    // Its history is full after 200 samples, which matters only on the large shape.
+    let filling = if shape == Size::Large { 200 } else { 20 };
     let groups = lab.subject(shape).options();
-    let tool = of_groups("top --interval 1s", &groups);
+    let tool = of_groups("top --interval 250ms", &groups);
     let (bootstrap, proxy) = lab.open(&Route::Counted);
+    let proxy = proxy.expect("through the proxy");
     let mut top = Terminal::run(tool.command(lab, &Route::Counted, &bootstrap));
-    let mut usage_after = |wanted: u32| {
-        let mut seen = 0;
-        let mut total = Counts::default();
-        until("top to refresh", || {
-            assert!(top.0.try_wait().expect("poll top").is_none(), "top has exited");
-            for (api, count) in proxy.expect("through the proxy").take_counts().requests {
-                *total.requests.entry(api).or_default() += count;
-            }
-            seen = samples(&total, shape);
-            seen >= wanted
-        });
-        (Usage::of(top.0.id()), seen)
+    let usage_after = |top: &mut Terminal, refreshes: u32| {
+        let mut seen = Counts::default();
+        for refresh in 1..=refreshes {
+            until("top to refresh", || {
+                assert!(top.child.try_wait().expect("poll top").is_none(), "top has exited");
+                for (api, count) in proxy.take_counts().requests {
+                    *seen.requests.entry(api).or_default() += count;
+                }
+                samples(&seen, shape) >= refresh
+            });
+        }
+        Usage::of(top.child.id())
     };
-    let ((early, _), (late, refreshes)) = (usage_after(3), usage_after(REFRESHES));
+    let [first, full, later] = [3, filling, filling / 5].map(|count| usage_after(&mut top, count));
+    top.keyboard.write_all(b"p").expect("press a key");
+    let paused = usage_after(&mut top, filling / 5);
     drop(top);
+    let cpu = time((full.cpu - first.cpu) / filling);
+    let [first, full, later, paused] =
+        [first, full, later, paused].map(|at| size(at.resident_bytes));
     lab.compare(&Route::Loopback, &[of_groups("lag -o json", &groups)]).note(format!(
-        "`top` at 160x50 spends {} of CPU on a refresh, and holds {}, then {} after {refreshes} more",
-        time((late.cpu - early.cpu) / refreshes),
-        size(early.resident_bytes),
-        size(late.resident_bytes),
+        "`top` at 160x50 spends {cpu} of CPU on a refresh. It holds {first} at first, {full} after \
+         {filling} refreshes, {later} after a fifth more, and {paused} after as many again paused"
     ))
 }
 
@@ -109,7 +114,10 @@ fn samples(counts: &Counts, shape: Size) -> u32 {
 }
 
 /// A program on a pseudo-terminal whose screen nobody looks at.
-struct Terminal(Child);
+struct Terminal {
+    child: Child,
+    keyboard: File,
+}
 
 impl Terminal {
     fn run(mut command: Command) -> Self {
@@ -129,13 +137,14 @@ impl Terminal {
         let end = || device.try_clone().expect("share the terminal");
         command.env("TERM", "xterm-256color").stdin(end()).stdout(end()).stderr(end());
         rig::tether(&mut command);
+        let keyboard = screen.try_clone().expect("share the terminal");
         thread::spawn(move || io::copy(&mut screen, &mut io::sink()));
-        Self(command.spawn().expect("run on a terminal"))
+        Self { child: command.spawn().expect("run on a terminal"), keyboard }
     }
 }
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).expect("end the program");
+        self.child.kill().and_then(|()| self.child.wait()).expect("end the program");
     }
 }

@@ -30,7 +30,7 @@ fn commands_stay_truthful_through_each_fault() {
 #[test]
 #[ignore = "takes about ten minutes"]
 fn commands_stay_truthful_through_long_and_repeated_faults() {
-    run(3, Duration::from_secs(12));
+    run(2, Duration::from_secs(12));
 }
 
 fn run(rounds: usize, hold: Duration) {

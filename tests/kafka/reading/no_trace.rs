@@ -24,7 +24,8 @@ const READS: &[&str] = &[
     "diagnose G --for 0s",
     "check G --max-lag 1 --topic T",
     "wait G --empty --deadline 200ms",
-    "cross-check",
+    "cross-check G",
+    "doctor",
     "record sample.rec --count 1 --group G",
 ];
 
@@ -33,6 +34,7 @@ const HARMLESS: &[ApiKey] = &[
     ApiKey::ApiVersions,
     ApiKey::ConsumerGroupDescribe,
     ApiKey::DescribeClientQuotas,
+    ApiKey::DescribeCluster,
     ApiKey::DescribeConfigs,
     ApiKey::DescribeGroups,
     ApiKey::DescribeProducers,

@@ -1,4 +1,4 @@
-//! Starts Kafka on loopback to try things by hand: `cargo run -p rig --example cluster`.
+//! Starts Kafka on loopback to try things by hand: `tests/rig/cluster`.
 
 use std::time::Duration;
 
