@@ -20,13 +20,8 @@ pub struct StreamArgs {
 }
 
 pub fn parse_interval(text: &str) -> Result<Duration, String> {
-    match parse_duration(text).map_err(|error| error.to_string())? {
-        short if short < SHORTEST_INTERVAL => Err(
-            "the shortest interval is 10ms; a bare number is milliseconds, so write 2s for seconds"
-                .to_owned(),
-        ),
-        interval => Ok(interval),
-    }
+    let interval = parse_duration(text)?;
+    (interval >= SHORTEST_INTERVAL).then_some(interval).ok_or_else(|| "the shortest interval is 10ms".to_owned())
 }
 
 /// Completes on Ctrl-C or SIGTERM, which from this call on no longer kill the process.
