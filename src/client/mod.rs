@@ -95,7 +95,10 @@ impl Client {
         // A broker that answered and refused says more than one that is down.
         faults.sort_by_key(|f| matches!(f.kind(), FaultKind::Unreachable | FaultKind::TimedOut));
         let none = || Fault::new(FaultKind::Unreachable, "there is no bootstrap address");
-        let causes: Vec<_> = faults.iter().map(Fault::message).collect();
+        let mut causes: Vec<_> = faults.iter().map(Fault::message).collect();
+        if faults.iter().all(|fault| fault.kind() == FaultKind::Unreachable) {
+            causes.push("check the host and port in --bootstrap-server");
+        }
         Err(faults.first().map_or_else(none, |first| first.reworded(causes.join("; "))))
     }
 
