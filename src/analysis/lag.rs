@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::waiting::Waiting;
-use crate::model::{Fault, Group, Isolation, Offset, Reading, Row, Snapshot, Subscribed};
+use crate::model::{Fault, Group, Isolation, Offset, Reading, Row, Snapshot, Subscribed, Topic};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Lag {
@@ -42,16 +42,16 @@ pub struct Age {
 }
 
 impl Lag {
+    #[inline]
     pub fn of(snapshot: &Snapshot, row: &Row) -> Self {
         Self::measure(snapshot, row).unwrap_or_else(|fault| Self::Unknown(fault.clone()))
     }
 
+    #[inline]
     fn measure<'a>(snapshot: &'a Snapshot, row: &'a Row) -> Result<Self, &'a Fault> {
         let commit = *row.commit.as_ref()?;
         let Some(log) = snapshot.log(row) else {
-            let topic = snapshot.topic(row);
-            let missing = || Fault::no_such_partition(&topic.name, row.partition);
-            return Ok(Self::Unknown(topic.fault.clone().unwrap_or_else(missing)));
+            return Ok(Self::without_log(snapshot.topic(row), row.partition));
         };
         let (start, high_watermark) = (*log.start.as_ref()?, *log.end.as_ref()?);
         let end = match (snapshot.isolation, &log.stable_end) {
@@ -71,6 +71,12 @@ impl Lag {
             },
             Some(commit) => Self::Behind(row.share_lag.unwrap_or_else(|| until_end(commit))),
         })
+    }
+
+    #[cold]
+    fn without_log(topic: &Topic, partition: i32) -> Self {
+        let missing = || Fault::no_such_partition(&topic.name, partition);
+        Self::Unknown(topic.fault.clone().unwrap_or_else(missing))
     }
 
     /// Offsets left to read, where that has a meaning.
@@ -219,7 +225,7 @@ mod tests {
     use fastrand::Rng;
 
     use super::*;
-    use crate::model::{FaultKind, Log, Topic};
+    use crate::model::{FaultKind, Log};
 
     fn sample(start: Offset, end: Reading<Offset>, commit: Option<Offset>) -> (Snapshot, Row) {
         let (start, stable_end) = (Ok(start), Some(Ok(60)));

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::model::Fault;
 use crate::model::text::{is_unprintable, printable};
+use crate::report::json;
 use crate::report::table::{Layout, Table};
 
 const BUFFER_BYTES: usize = 128 << 10;
@@ -80,7 +81,7 @@ impl Output {
     /// Indented on a terminal, and otherwise one line.
     pub fn json(&mut self, document: &impl Serialize) -> io::Result<()> {
         if self.is_terminal() {
-            return self.json_for_terminal(&serde_json::to_string_pretty(document)?);
+            return self.json_for_terminal(|text| json::write_indented(text, document));
         }
         self.json_line(document)
     }
@@ -88,16 +89,18 @@ impl Output {
     /// One object of a stream.
     pub fn json_line(&mut self, document: &impl Serialize) -> io::Result<()> {
         if self.is_terminal() {
-            return self.json_for_terminal(&serde_json::to_string(document)?);
+            return self.json_for_terminal(|text| json::write_compact(text, document));
         }
-        serde_json::to_writer(&mut self.data, document)?;
+        json::write_compact(&mut self.data, document)?;
         writeln!(self.data)?;
         self.data.flush()
     }
 
     /// JSON allows some characters unescaped that a terminal would obey.
-    fn json_for_terminal(&mut self, json: &str) -> io::Result<()> {
-        for c in json.chars().chain(['\n']) {
+    fn json_for_terminal(&mut self, write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> io::Result<()> {
+        let mut text = Vec::new();
+        write(&mut text)?;
+        for c in String::from_utf8_lossy(&text).chars().chain(['\n']) {
             match c != '\n' && is_unprintable(c) {
                 true => write!(self.data, "\\u{:04x}", u32::from(c))?,
                 false => write!(self.data, "{c}")?,

@@ -7,6 +7,7 @@ pub mod document;
 pub mod gates;
 pub mod groups;
 pub mod history;
+pub mod json;
 pub mod lag;
 pub mod prometheus;
 pub mod table;

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::flows::{FlowEntry, Flows};
 use super::{By, Lines, Part, PartitionLine, SumLine, existing};
@@ -10,6 +10,7 @@ use crate::analysis::lag::{Age, Lag, Status, Total};
 use crate::model::text::instant;
 use crate::model::{BrokerId, Group, GroupKind, Offset, Row, Snapshot, Subscribed};
 use crate::report::document::Lazy;
+use crate::report::json::{Object, add_fields};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Body<'a> {
@@ -72,7 +73,7 @@ pub struct LeftOut {
     pub abandoned_lag: i64,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(JsonSchema)]
 pub struct PartitionEntry<'a> {
     pub topic: &'a str,
     pub partition: i32,
@@ -102,6 +103,18 @@ pub struct PartitionEntry<'a> {
     /// With `--watch`.
     #[serde(flatten)]
     pub flow: Option<FlowEntry>,
+}
+
+impl Serialize for PartitionEntry<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = Object::default();
+        add_fields!(
+            object, self: topic, partition, status, committed, log_start, end, lag, expired, age_ms, member;
+            if_some: stable_end, age_exact, last_commit, abandoned
+        );
+        self.flow.iter().for_each(|flow| object.add_all(flow));
+        object.finish(serializer)
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
