@@ -209,9 +209,14 @@ impl Total {
 
     /// The oldest waiting record. `None` when unseen rows could hide behind an age of zero.
     pub fn age(&self) -> Option<Age> {
-        let whole = self.is_complete() && self.unknown_ages == 0;
+        let whole = self.has_every_age();
         let age = self.oldest.filter(|age| whole || age.ms > 0)?;
         Some(Age { exact: age.exact && whole, ..age })
+    }
+
+    /// Otherwise `age` is only a lower bound.
+    pub fn has_every_age(&self) -> bool {
+        self.is_complete() && self.unknown_ages == 0
     }
 
     /// No fault hid anything. Rows with no commit, or a commit past the end, are known facts.

@@ -97,7 +97,10 @@ impl Output {
     }
 
     /// JSON allows some characters unescaped that a terminal would obey.
-    fn json_for_terminal(&mut self, write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> io::Result<()> {
+    fn json_for_terminal(
+        &mut self,
+        write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
+    ) -> io::Result<()> {
         let mut text = Vec::new();
         write(&mut text)?;
         for c in String::from_utf8_lossy(&text).chars().chain(['\n']) {

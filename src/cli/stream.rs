@@ -21,7 +21,9 @@ pub struct StreamArgs {
 
 pub fn parse_interval(text: &str) -> Result<Duration, String> {
     let interval = parse_duration(text)?;
-    (interval >= SHORTEST_INTERVAL).then_some(interval).ok_or_else(|| "the shortest interval is 10ms".to_owned())
+    (interval >= SHORTEST_INTERVAL)
+        .then_some(interval)
+        .ok_or_else(|| "the shortest interval is 10ms".to_owned())
 }
 
 /// Completes on Ctrl-C or SIGTERM, which from this call on no longer kill the process.

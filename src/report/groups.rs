@@ -258,12 +258,8 @@ pub fn lag_in_words(total: &Total) -> String {
         (None, true) => "-".to_owned(),
         (None, false) => "unknown".to_owned(),
     };
-    if let Some(age) = total.age().filter(|age| age.ms > 0) {
-        words += &format!(
-            "; oldest unread record {}{}",
-            if age.exact { "" } else { "~" },
-            duration(age.ms)
-        );
+    if total.age().is_some_and(|age| age.ms > 0) {
+        words += &format!("; oldest unread record {}", columns::total_age(total).into_words().0);
     }
     match columns::left_out(total).as_str() {
         "" => words,

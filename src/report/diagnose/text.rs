@@ -11,6 +11,7 @@ use crate::analysis::rules::span;
 use crate::model::Group;
 use crate::model::text::{compact, group_argument, plural};
 use crate::report::groups::lag_in_words;
+use crate::report::lag::columns::total_age;
 use crate::report::table::{Cell, Column, Layout, Table, Tone};
 
 /// Of groups that were not named, this many are shown in full. The ranking lists the others.
@@ -203,9 +204,7 @@ fn ranking<'a>() -> Table<'a, Entry<'a>> {
     Table(vec![
         Column::left("VERDICT", "", |(_, it): Entry| Cell::text(it.health.label()).toned(tone(it))),
         Column::left("GROUP", "", |(group, _): Entry| Cell::text(&*group.name)),
-        Column::right("AGE", "", |(_, it): Entry| {
-            it.total.age().map_or(Cell::UNKNOWN, |age| Cell::duration(age.ms, age.exact))
-        }),
+        Column::right("AGE", "", |(_, it): Entry| total_age(&it.total)),
         Column::right("LAG", "", |(_, it): Entry| match (it.total.lag(), it.total.is_complete()) {
             (Some(lag), true) => Cell::text(compact(lag as f64)),
             (Some(lag), false) => Cell::text(format!(">={}", compact(lag as f64))),

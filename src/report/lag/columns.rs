@@ -2,6 +2,7 @@
 
 use super::{By, Part, PartitionLine, SumLine};
 use crate::analysis::lag::{Age, Lag, Total};
+use crate::model::text::duration;
 use crate::model::{
     Group, GroupState, Isolation, Log, Member, Offset, Reading, Row, Snapshot, Subscribed,
 };
@@ -230,8 +231,11 @@ pub fn total_cell<'a>(total: &Total, value: Option<i64>) -> Cell<'a> {
 
 pub fn total_age<'a>(total: &Total) -> Cell<'a> {
     match total.age() {
-        Some(age) => Cell::duration(age.ms, age.exact),
-        None => lower_bound(None, total.is_complete() && total.unknown_ages == 0),
+        Some(age) if total.has_every_age() => Cell::duration(age.ms, age.exact),
+        Some(age) => {
+            Cell::worded(format!(">={}", duration(age.ms)), age.ms as f64).toned(Tone::Warning)
+        }
+        None => lower_bound(None, total.has_every_age()),
     }
 }
 

@@ -72,7 +72,7 @@ pub fn total_age<'a>(total: &Total) -> Value<'a> {
             let bound = unit.map(|unit| Value::duration(ms - ms % unit).marked_if(true, ">="));
             bound.unwrap_or_else(Value::unknown).styled(style::WARNING)
         }
-        None if total.is_complete() && total.unknown_ages == 0 => Value::none(),
+        None if total.has_every_age() => Value::none(),
         None => Value::unknown(),
     }
 }
