@@ -36,10 +36,11 @@ pub fn refresh(lab: &Lab, shape: Size) -> Outcome {
     ))
 }
 
-/// The watch prints one line, so its CPU is that of the samples.
+/// A watch prints one line, so its CPU is that of the samples. Those of the other two hold ages.
 pub fn analysis(lab: &Lab) -> Outcome {
     let groups = lab.subject(Size::Large).options();
     let lines = [
+        "lag --watch --age --top 1 --count 9 --interval 1s",
         "lag --watch --top 1 --count 9 --interval 1s",
         "diagnose --for 8s --interval 1s",
         "check --max-lag 1000 --for 8s --interval 1s",
