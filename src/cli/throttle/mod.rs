@@ -93,7 +93,10 @@ impl ThrottleArgs {
             for hint in hints.iter().filter(|&hint| !said.contains(hint)) {
                 session.out.remark(format_args!("laggard: {hint}"));
             }
-            (said, exit) = (hints, Exit::of_faults(&faults));
+            said = hints;
+            if number == 0 || !faults.is_empty() {
+                exit = Exit::of_faults(&faults);
+            }
             if session.out.is_closed() {
                 break;
             }

@@ -2,14 +2,13 @@
 //! group has no members.
 
 use super::{Answers, partition_answers};
-use crate::model::Offset;
 use crate::wire::{Api, Decoded, ErrorCode, Reader, Request, Writer};
 
 #[derive(Clone, Copy, Debug)]
 pub struct NewOffset<'a> {
     pub topic: &'a str,
     pub partition: i32,
-    pub offset: Offset,
+    pub offset: i64,
     pub metadata: &'a str,
 }
 
