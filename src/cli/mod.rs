@@ -44,9 +44,9 @@ Exit codes:
 /// Kafka consumer lag and consumer-group diagnostics
 #[derive(Parser)]
 #[command(name = "laggard", version, after_help = EXAMPLES)]
-pub struct Cli {
+pub struct Cli<C: Subcommand = Command> {
     #[command(subcommand)]
-    command: Command,
+    command: C,
     /// The format of standard output
     #[arg(
         short,
@@ -67,7 +67,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {
+pub enum Command {
     Lag(lag::LagArgs),
     /// List, describe, trace and delete groups
     #[command(subcommand)]
@@ -89,10 +89,25 @@ enum Command {
     Setup(setup::Command),
 }
 
+/// Setting up every command's arguments takes a tenth of the time and memory of a small `lag`.
+#[derive(Subcommand)]
+enum OnlyLag {
+    Lag(lag::LagArgs),
+}
+
+fn parse() -> Cli {
+    match ConnectionArgs::parse_within(|cli: &mut Cli<OnlyLag>| &mut cli.connection) {
+        Ok(Cli { command: OnlyLag::Lag(args), output, replay, connection, ages }) => {
+            Cli { command: Command::Lag(args), output, replay, connection, ages }
+        }
+        Err(_) => ConnectionArgs::parse_within(|cli: &mut Cli| &mut cli.connection)
+            .unwrap_or_else(|error| error.exit()),
+    }
+}
+
 pub fn main() -> Exit {
     setup::complete_if_asked();
-    let Cli { command, output, replay, connection, ages } =
-        ConnectionArgs::parse_within(|cli: &mut Cli| &mut cli.connection);
+    let Cli { command, output, replay, connection, ages } = parse();
     let mut session = Session::new(connection, replay, ages.limits(), Output::new(output));
     let outcome =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {

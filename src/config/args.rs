@@ -49,7 +49,9 @@ const REPEATABLE: [&str; 2] = ["properties", "address_map"];
 impl ConnectionArgs {
     /// Parses the command line. Of a global option given before and after a command's name, clap
     /// keeps only the latter, which would silently drop an `-X security.protocol=SSL`.
-    pub fn parse_within<P: Parser>(field: impl FnOnce(&mut P) -> &mut Self) -> P {
+    pub fn parse_within<P: Parser>(
+        field: impl FnOnce(&mut P) -> &mut Self,
+    ) -> Result<P, clap::Error> {
         fn add_at_every_level(command: Command, args: &[Arg]) -> Command {
             command.mut_subcommands(|command| add_at_every_level(command.args(args), args))
         }
@@ -59,14 +61,14 @@ impl ConnectionArgs {
         let args =
             command.get_arguments().filter(|arg| REPEATABLE.contains(&arg.get_id().as_str()));
         let args: Vec<_> = args.cloned().collect();
-        let matches = add_at_every_level(command, &args).get_matches();
-        let mut parsed = P::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        let matches = add_at_every_level(command, &args).try_get_matches()?;
+        let mut parsed = P::from_arg_matches(&matches)?;
         let connection = field(&mut parsed);
         [connection.properties, connection.address_map] = REPEATABLE.map(|id| {
             let levels = std::iter::successors(Some(&matches), |level| Some(level.subcommand()?.1));
             levels.filter_map(|level| level.get_many::<String>(id)).flatten().cloned().collect()
         });
-        parsed
+        Ok(parsed)
     }
 
     /// The options that chose this cluster, quoted for a suggested command, each after a space.

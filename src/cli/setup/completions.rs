@@ -48,7 +48,7 @@ impl CompletionsArgs {
 
 /// Answers a shell that asks for completions, and exits.
 pub fn complete_if_asked() {
-    CompleteEnv::with_factory(|| with_live_names(Cli::command())).var(VARIABLE).complete();
+    CompleteEnv::with_factory(|| with_live_names(<Cli>::command())).var(VARIABLE).complete();
 }
 
 /// An argument's value name tells what it completes to.
@@ -93,7 +93,7 @@ async fn topics(client: &Client) -> Vec<Name> {
 }
 
 fn ask_cluster(ask: impl AsyncFnOnce(&Client) -> Vec<Name>) -> Option<Vec<Name>> {
-    let matches = Cli::command().ignore_errors(true).try_get_matches_from(typed_words()).ok()?;
+    let matches = <Cli>::command().ignore_errors(true).try_get_matches_from(typed_words()).ok()?;
     let typed = ConnectionArgs::from_arg_matches(&matches).ok()?;
     let connection =
         ConnectionArgs { timeout: typed.timeout.or(Some(PATIENCE)), verbose: false, ..typed };

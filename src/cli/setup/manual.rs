@@ -13,7 +13,7 @@ Examples:
   laggard man > ~/.local/share/man/man1/laggard.1";
 
 pub fn write(out: &mut impl Write) -> io::Result<()> {
-    let root = Cli::command();
+    let root = <Cli>::command();
     let man = Man::new(root.clone());
     man.render_title(out)?;
     man.render_name_section(out)?;

@@ -96,5 +96,5 @@ fn every_command_has_examples_and_every_argument_has_help() {
         }
         command.get_subcommands().for_each(check);
     }
-    check(&laggard::cli::Cli::command());
+    check(&<laggard::cli::Cli>::command());
 }
