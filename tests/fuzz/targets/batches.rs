@@ -10,8 +10,14 @@ fn read(bytes: Vec<u8>) {
     let chunk = Chunk { bytes, aborted: vec![(0, 0), (1, 5)], ..Chunk::default() };
     let mut buffer = Vec::new();
     for batch in chunk.batches().map_while(Result::ok) {
-        let _ = (batch.marker(), batch.estimate_time(batch.base_offset), batch.estimate_time(batch.next_offset - 1));
-        for record in batch.records(&mut buffer, INFLATED_LIMIT).into_iter().flatten().map_while(Result::ok) {
+        let _ = (
+            batch.marker(),
+            batch.estimate_time(batch.base_offset),
+            batch.estimate_time(batch.next_offset - 1),
+        );
+        for record in
+            batch.records(&mut buffer, INFLATED_LIMIT).into_iter().flatten().map_while(Result::ok)
+        {
             let _ = record.headers();
         }
         assert!(buffer.len() <= INFLATED_LIMIT + 1);
