@@ -49,7 +49,7 @@ pub struct Tally {
 /// The history is too large to copy for each sample, so the screen reads the sampling thread's.
 /// It may be a sample ahead of the assessment: look things up by name, never by index.
 #[derive(Clone, Default)]
-pub(super) struct SharedHistory(Arc<RwLock<Arc<History>>>);
+pub(super) struct SharedHistory(Arc<RwLock<History>>);
 
 /// The samples so far, on the sampling thread.
 #[derive(Default)]
@@ -63,18 +63,15 @@ impl SharedHistory {
     fn push(&self, snapshot: Snapshot) {
         // The sample before is freed after the lock is.
         let _before = self.read(|history| history.latest().cloned());
-        let mut history = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        Arc::make_mut(&mut history).push(Arc::new(snapshot));
+        self.0.write().unwrap_or_else(PoisonError::into_inner).push(Arc::new(snapshot));
     }
 
     pub fn read<T>(&self, read: impl FnOnce(&History) -> T) -> T {
         read(&self.0.read().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// Stays as it is now. The next `push` to the original pays for the copy.
     fn frozen(&self) -> Self {
-        let history = self.0.read().unwrap_or_else(PoisonError::into_inner).clone();
-        Self(Arc::new(RwLock::new(history)))
+        Self(Arc::new(RwLock::new(self.read(History::for_drawing))))
     }
 }
 

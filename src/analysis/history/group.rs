@@ -1,13 +1,13 @@
 //! One group over time: its rows, its series and its events.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::Limits;
 use super::align::{Keyed, align};
 use super::events::{Event, Events, Rewind, What};
 use super::log::TopicTrack;
 use super::row::{RowTrack, Sighting};
-use super::{Limits, push_bounded};
+use super::series::{Frame, GroupPoint, RowPoint, Series};
 use crate::analysis::generations::{self, EventKind, Tracker};
 use crate::analysis::lag::{Lag, Total};
 use crate::model::past::{Past, PastMember};
@@ -16,32 +16,9 @@ use crate::model::{
     ClockMs, EpochMs, Generation, Group, GroupState, Name, Snapshot, Subscribed, TopicPartition,
 };
 
-const GAP: i64 = -1;
 const MOST_EVENTS: usize = 100;
 /// The longest pause of an application that commits without being a member.
 const UNATTENDED_FOR_MS: i64 = 900_000;
-
-/// A group in one sample.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct GroupPoint {
-    pub time: EpochMs,
-    pub clock: ClockMs,
-    /// `None` is a gap. A partial total is one too, since it would be drawn as progress.
-    pub lag: Option<i64>,
-    /// The lag with each partition as of its last fresh commit, so without the sawtooth.
-    pub settled_lag: i64,
-    /// Offsets written to its partitions, and passed by its commits, since watching began.
-    pub written: i64,
-    pub committed: i64,
-}
-
-/// A partition in one sample. `None` is a gap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RowPoint {
-    pub time: EpochMs,
-    pub clock: ClockMs,
-    pub lag: Option<i64>,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct GroupTrack {
@@ -50,10 +27,7 @@ pub struct GroupTrack {
     rows: Vec<RowTrack>,
     listed_rows: usize,
     pub(super) listed_at: ClockMs,
-    columns: usize,
-    points: VecDeque<GroupPoint>,
-    /// Each row's lag, by column, for the latest of the points.
-    frames: VecDeque<Vec<i64>>,
+    series: Series,
     total: Total,
     last_complete: Option<(ClockMs, i64)>,
     tracker: Tracker,
@@ -123,7 +97,7 @@ impl GroupTrack {
         self.rows.iter_mut().for_each(RowTrack::miss);
         self.rebalancing_since = None;
         let (point, frame) = self.next_point(round);
-        self.keep(round.limits, point, frame);
+        self.series.keep(point, frame, round.limits);
     }
 
     pub(super) fn vanish(&mut self, round: &mut Round) {
@@ -171,18 +145,11 @@ impl GroupTrack {
     fn align_rows(&mut self, round: &Round, group: &Group) {
         let keys =
             (group.rows.iter()).map(|row| (round.topics[row.topic as usize].serial, row.partition));
-        align(&mut self.rows, keys, group.faults().next().is_some());
+        let gone = align(&mut self.rows, keys, group.faults().next().is_some());
         (self.listed_rows, self.listed_at) = (group.rows.len(), round.snapshot.clock);
-        if self.rows.iter().all(|row| row.column.is_some()) {
-            return;
-        }
-        self.columns = self.columns.max(self.rows.len());
-        let mut taken = vec![false; self.columns];
-        self.rows.iter().filter_map(|row| row.column).for_each(|at| taken[at as usize] = true);
-        let free = (0..).zip(taken).filter(|(_, taken)| !taken);
-        for (row, (column, _)) in self.rows.iter_mut().filter(|row| row.column.is_none()).zip(free)
-        {
-            row.column = Some(column);
+        if !gone.is_empty() || self.rows.iter().zip(0..).any(|(row, at)| row.place != Some(at)) {
+            self.series.rearrange(self.rows.iter().map(|row| row.place));
+            self.rows.iter_mut().zip(0..).for_each(|(row, at)| row.place = Some(at));
         }
     }
 
@@ -200,7 +167,7 @@ impl GroupTrack {
 
         let (mut point, mut frame) = self.next_point(round);
         let (mut rewind, mut restarted, mut moved) = (None::<Rewind>, None, false);
-        for (row, track) in group.rows.iter().zip(&mut self.rows) {
+        for (index, (row, track)) in group.rows.iter().zip(&mut self.rows).enumerate() {
             let (lag, log) =
                 (Lag::of(snapshot, row), round.topics[row.topic as usize].log(row.partition));
             let (Ok(commit), Some(log), false) = (&row.commit, log, matches!(lag, Lag::Unknown(_)))
@@ -232,10 +199,13 @@ impl GroupTrack {
             let committer = row.owner.and_then(|at| round.committers.get(at as usize));
             let now = Sighting { clock: group.read_at, commit, lag: lag.value(), waiting };
             moved |= track.moves_to(commit);
+            if track.sighting().is_none() {
+                self.series.restart_row(index);
+            }
             track.observe(now, committer == Some(&true), round.limits.marks);
 
-            if let (Some(column), Some(lag)) = (track.column, now.lag) {
-                frame[column as usize] = lag;
+            if let Some(lag) = now.lag {
+                frame.set(index, lag);
             }
             if row.subscribed != Subscribed::No {
                 let settled = track.marks().next_back().map(|mark| mark.lag).or(now.lag);
@@ -248,7 +218,7 @@ impl GroupTrack {
         self.total = Total::of_group(snapshot, group);
         point.lag = self.total.lag().filter(|_| self.total.is_complete());
         self.last_complete = point.lag.map(|lag| (point.clock, lag)).or(self.last_complete);
-        self.keep(round.limits, point, frame);
+        self.series.keep(point, frame, round.limits);
         let restarted = restarted.map(|topic| What::LogRestarted { topic });
         for what in restarted.into_iter().chain(rewind.map(What::Rewind)) {
             self.record(round, snapshot.time, what);
@@ -256,20 +226,9 @@ impl GroupTrack {
         moved
     }
 
-    /// A gap, to be filled in. The oldest frame's memory is used again.
-    fn next_point(&mut self, round: &Round) -> (GroupPoint, Vec<i64>) {
-        let is_full = self.frames.len() >= round.limits.frames;
-        let mut frame = self.frames.pop_front_if(|_| is_full).unwrap_or_default();
-        frame.clear();
-        frame.resize(self.columns, GAP);
+    fn next_point(&mut self, round: &Round) -> (GroupPoint, Frame) {
         let Snapshot { time, clock, .. } = *round.snapshot;
-        let last = self.points.back().copied().unwrap_or_default();
-        (GroupPoint { time, clock, lag: None, settled_lag: 0, ..last }, frame)
-    }
-
-    fn keep(&mut self, limits: Limits, point: GroupPoint, frame: Vec<i64>) {
-        push_bounded(&mut self.points, point, limits.points);
-        push_bounded(&mut self.frames, frame, limits.frames);
+        self.series.next((time, clock), self.rows.len(), round.limits)
     }
 
     fn recall(&mut self, round: &mut Round, group: &Group, past: &Arc<Past>) {
@@ -293,6 +252,16 @@ impl GroupTrack {
         }
     }
 
+    pub(super) fn for_drawing(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            series: self.series.clone(),
+            roster: self.roster.clone(),
+            events: self.events.clone(),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn kept_rows(&self) -> usize {
         self.rows.len()
     }
@@ -310,18 +279,12 @@ impl GroupTrack {
     pub fn series(
         &self,
     ) -> impl ExactSizeIterator<Item = &GroupPoint> + DoubleEndedIterator + Clone {
-        self.points.iter()
+        self.series.points().iter()
     }
 
     /// The same for the row at an index, since its last rewind. It may reach less far back.
     pub fn row_series(&self, index: usize) -> impl DoubleEndedIterator<Item = RowPoint> + Clone {
-        let row = self.rows().get(index).filter(|row| row.sighting().is_some());
-        let points = self.points.iter().skip(self.points.len() - self.frames.len());
-        points.zip(&self.frames).filter_map(move |(point, frame)| {
-            let column = row.filter(|row| point.clock >= row.born)?.column?;
-            let lag = frame.get(column as usize).copied().filter(|&lag| lag != GAP);
-            Some(RowPoint { time: point.time, clock: point.clock, lag })
-        })
+        self.series.of_row(index)
     }
 
     /// Oldest first.
@@ -367,7 +330,7 @@ impl GroupTrack {
 
     /// Commits have lately arrived while it had no members, as from `assign()` consumers.
     pub fn commits_unattended(&self) -> bool {
-        let now = self.points.back().map_or(0, |point| point.clock);
+        let now = self.series.points().back().map_or(0, |point| point.clock);
         self.unattended_at.is_some_and(|at| now.saturating_sub(at) <= UNATTENDED_FOR_MS)
     }
 }

@@ -8,14 +8,16 @@ mod events;
 mod group;
 mod log;
 mod row;
+mod series;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 pub use events::{Event, Rewind, What};
-pub use group::{GroupPoint, GroupTrack, RowPoint};
+pub use group::GroupTrack;
 pub use log::LogTrack;
 pub use row::{Mark, RowTrack, Sighting, Wait};
+pub use series::{GroupPoint, RowPoint};
 
 use self::align::align;
 use self::events::Events;
@@ -113,6 +115,18 @@ impl History {
             push_bounded(&mut self.throttling, sample, round.limits.frames.min(300));
         }
         self.latest = Some(snapshot);
+    }
+
+    /// A copy of the series, rosters and events alone. It cannot be assessed or added to.
+    pub fn for_drawing(&self) -> Self {
+        Self {
+            latest: self.latest.clone(),
+            began: self.began,
+            sample_gaps: self.sample_gaps.clone(),
+            groups: self.groups.iter().map(GroupTrack::for_drawing).collect(),
+            events: self.events.clone(),
+            ..Self::default()
+        }
     }
 
     pub fn latest(&self) -> Option<&Arc<Snapshot>> {

@@ -51,9 +51,9 @@ pub struct RowTrack {
     /// The topic's serial, and the partition.
     key: (u32, i32),
     /// Its place in the group's frames.
-    pub(super) column: Option<u32>,
+    pub(super) place: Option<u32>,
     /// When the present series began.
-    pub(super) born: ClockMs,
+    born: ClockMs,
     origin: Option<(ClockMs, Offset)>,
     sighting: Option<Sighting>,
     in_gap: bool,
@@ -106,8 +106,8 @@ impl RowTrack {
 
     /// Begins a new series. The application's habits stay.
     pub(super) fn restart(&mut self) {
-        let Self { key, column, intervals, waits, .. } = *self;
-        *self = Self { key, column, intervals, waits, ..Self::default() };
+        let Self { key, place, intervals, waits, .. } = *self;
+        *self = Self { key, place, intervals, waits, ..Self::default() };
     }
 
     /// A gap is neither progress nor a stall.
