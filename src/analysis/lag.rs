@@ -122,7 +122,7 @@ impl Status {
 impl Age {
     /// `None` when ages were not asked for, or the row has no lag to speak of.
     pub fn of(snapshot: &Snapshot, row: &Row) -> Option<Reading<Self>> {
-        Some(match row.waiting.as_deref()? {
+        Some(match row.waiting.as_ref()? {
             // A producer's clock may run ahead of ours.
             &Waiting::Record { timestamp, exact, .. } => {
                 Ok(Self { ms: snapshot.time.saturating_sub(timestamp).max(0), exact })

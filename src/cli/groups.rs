@@ -138,7 +138,7 @@ impl DescribeArgs {
         }
         // Ages and exact generations are extras here: a fault costs those values, not the answer.
         let unread_pasts = snapshot.pasts.values().filter_map(|past| past.as_ref().err()).cloned();
-        let extras = age_faults_of(&snapshot).into_iter().chain(unread_pasts);
+        let extras = age_faults_of(&snapshot.groups).into_iter().chain(unread_pasts);
         session.explain(&snapshot, &distinct(faults.iter().cloned().chain(extras))).await;
         Ok(Exit::of_faults(&faults))
     }

@@ -233,7 +233,7 @@ fn without_bystanders(mut snapshot: Snapshot, scope: &Scope) -> Snapshot {
 
 fn faults(snapshot: &Snapshot, scope: &Scope) -> Vec<Fault> {
     let mut faults = distinct(
-        [faults_of(snapshot), age_faults_of(snapshot), unmatched_patterns(scope, snapshot)]
+        [faults_of(snapshot), age_faults_of(&snapshot.groups), unmatched_patterns(scope, snapshot)]
             .concat(),
     );
     if faults.is_empty()

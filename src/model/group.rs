@@ -1,7 +1,6 @@
 //! Groups of every kind, in one shape.
 
 use std::fmt;
-use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -126,7 +125,7 @@ pub struct Row {
     pub share_lag: Option<i64>,
     /// What lies at the commit, when ages were asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub waiting: Option<Arc<Waiting>>,
+    pub waiting: Option<Waiting>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -173,7 +172,7 @@ impl Group {
 impl Row {
     /// Reading the log proved that no record lies between the commit and the end.
     pub fn is_drained(&self) -> bool {
-        matches!(self.waiting.as_deref(), Some(Waiting::Drained))
+        matches!(self.waiting.as_ref(), Some(Waiting::Drained))
     }
 }
 

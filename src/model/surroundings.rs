@@ -56,7 +56,7 @@ impl Row {
     /// The last stable offset, if the commit rests there below the end. Markers may lie between.
     pub fn held_at(&self, log: &Log) -> Option<Offset> {
         let (stable, commit) = (log.held_at()?, *self.commit.as_ref().ok()?);
-        let next = match self.waiting.as_deref() {
+        let next = match self.waiting.as_ref() {
             Some(&Waiting::Record { offset, .. }) => offset,
             Some(Waiting::Drained) => stable,
             _ => commit?.saturating_add(1),

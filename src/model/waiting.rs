@@ -13,7 +13,7 @@ pub enum Waiting {
         /// Otherwise the timestamp is an estimate.
         exact: bool,
         /// Stored bytes for each offset in the batches read, as a fetch quota counts them.
-        bytes_per_offset: f64,
+        bytes_per_offset: f32,
         /// The commit lies inside a batch, so a consumer stopped short of what it had fetched.
         #[serde(default)]
         mid_batch: bool,
@@ -26,6 +26,7 @@ pub enum Waiting {
 impl Waiting {
     /// A record of which nothing more is known than this.
     pub fn record(offset: Offset, timestamp: EpochMs, exact: bool, bytes_per_offset: f64) -> Self {
+        let bytes_per_offset = bytes_per_offset as f32;
         Self::Record { offset, timestamp, exact, bytes_per_offset, mid_batch: false }
     }
 }

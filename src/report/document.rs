@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 use crate::analysis::lag::Lag;
 use crate::model::text::instant;
 use crate::model::waiting::Waiting;
-use crate::model::{BrokerId, Cluster, EpochMs, Fault, FaultKind, Name, Snapshot};
+use crate::model::{BrokerId, Cluster, EpochMs, Fault, FaultKind, Group, Name, Snapshot};
 
 const SCHEMA: u32 = 1;
 
@@ -62,8 +62,16 @@ impl From<&Fault> for FaultEntry {
 
 /// Each distinct fault that hides a group, a member, a commit or an end.
 pub fn faults_of(snapshot: &Snapshot) -> Vec<Fault> {
-    let of_groups = snapshot.groups.iter().flat_map(|group| group.faults());
-    let rows = snapshot.groups.iter().flat_map(|group| &group.rows);
+    faults_among(snapshot, snapshot.groups.iter())
+}
+
+/// The same, for a caller that knows the other groups to be whole.
+pub fn faults_among<'a>(
+    snapshot: &Snapshot,
+    groups: impl Iterator<Item = &'a Group> + Clone,
+) -> Vec<Fault> {
+    let of_groups = groups.clone().flat_map(|group| group.faults());
+    let rows = groups.flat_map(|group| &group.rows);
     let of_rows = rows.filter_map(|row| match Lag::of(snapshot, row) {
         Lag::Unknown(fault) => Some(fault),
         _ => None,
@@ -72,9 +80,9 @@ pub fn faults_of(snapshot: &Snapshot) -> Vec<Fault> {
 }
 
 /// Each distinct fault that hides an age.
-pub fn age_faults_of(snapshot: &Snapshot) -> Vec<Fault> {
-    let rows = snapshot.groups.iter().flat_map(|group| &group.rows);
-    distinct(rows.filter_map(|row| match row.waiting.as_deref()? {
+pub fn age_faults_of<'a>(groups: impl IntoIterator<Item = &'a Group>) -> Vec<Fault> {
+    let rows = groups.into_iter().flat_map(|group| &group.rows);
+    distinct(rows.filter_map(|row| match row.waiting.as_ref()? {
         Waiting::Unknown(fault) => Some(fault.clone()),
         _ => None,
     }))

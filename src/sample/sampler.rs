@@ -20,6 +20,8 @@ pub struct Wants {
     pub isolation: Isolation,
     pub stable_end: bool,
     pub ages: bool,
+    /// Rows that lag by no more than this need no age.
+    pub ages_above_lag: i64,
     pub age_limits: AgeLimits,
     pub pasts: bool,
     pub depth: Depth,
@@ -65,7 +67,7 @@ impl Sampler {
             scope,
             clock: Clock(Instant::now()),
             known: Known::default(),
-            ages: AgeReader::new(wants.age_limits),
+            ages: AgeReader::new(wants.age_limits, wants.ages_above_lag),
             pasts: PastReader::new(wants.depth),
             surroundings: SurroundingsReader::default(),
             throttling: wants.throttling.clone().map(ThrottlingReader::new),

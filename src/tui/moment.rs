@@ -6,7 +6,7 @@ use super::usages::Usages;
 use crate::analysis::assessment::{Assessment, GroupAssessment, Severity};
 use crate::analysis::history::History;
 use crate::model::{Fault, Group, Snapshot};
-use crate::report::document::{age_faults_of, distinct, faults_of};
+use crate::report::document::{age_faults_of, distinct, faults_among};
 
 /// Where samples come from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -90,15 +90,19 @@ impl Fold {
             assessment.groups.iter().filter(|group| wanted(group)).count()
         };
         let of_quotas = snapshot.throttling.iter().flat_map(|it| it.faults()).cloned();
+        // A total says nothing of abandoned rows.
+        let doubtful = assessment.iter().filter_map(|(group, GroupAssessment { total, .. })| {
+            (!total.has_every_age() || total.abandoned > 0).then_some(group)
+        });
         Moment {
             origin: origin.clone(),
             history: self.history.clone(),
             usages: self.usages.clone(),
             samples: self.samples,
             is_last: false,
-            faults: faults_of(snapshot),
+            faults: faults_among(snapshot, doubtful.clone()),
             lesser_faults: distinct(
-                age_faults_of(snapshot).into_iter().chain(of_pasts).chain(of_quotas),
+                age_faults_of(doubtful).into_iter().chain(of_pasts).chain(of_quotas),
             ),
             tally: Tally {
                 known: assessment.groups.len() + assessment.hidden.len(),

@@ -72,26 +72,23 @@ pub struct LastKnown {
 impl Assessment {
     /// Measures, and then applies every rule. Empty for an empty history.
     pub fn of(history: &History) -> Self {
-        let mut assessment = Self::measure(history);
-        rules::apply(history, &mut assessment);
-        assessment
+        let Some(snapshot) = history.latest() else { return Self::default() };
+        Self::new(history, snapshot, rules::apply(history, snapshot, measured(history, snapshot)))
     }
 
     /// Lag and rates alone, for a front end that shows no findings and no health.
     pub fn measure(history: &History) -> Self {
         let Some(snapshot) = history.latest() else { return Self::default() };
-        let (listed, hidden) = history.tracks().split_at(snapshot.groups.len());
-        let mut scratch = Vec::new();
-        let groups = (snapshot.groups.iter().zip(listed)).map(|(group, track)| {
-            let habit = Habit::of(group, track, &mut scratch);
-            GroupAssessment::measure(history, snapshot, group, track, habit)
-        });
-        let hidden = hidden.iter().map(|track| (track.name().clone(), last_total(snapshot, track)));
+        Self::new(history, snapshot, measured(history, snapshot).collect())
+    }
+
+    fn new(history: &History, snapshot: &Arc<Snapshot>, groups: Vec<GroupAssessment>) -> Self {
+        let hidden = history.tracks()[groups.len()..].iter();
         Self {
             snapshot: snapshot.clone(),
             watched_ms: history.watched_ms(),
-            groups: groups.collect(),
-            hidden: hidden.collect(),
+            groups,
+            hidden: hidden.map(|it| (it.name().clone(), last_total(snapshot, it))).collect(),
         }
     }
 
@@ -103,6 +100,14 @@ impl Assessment {
         let index = self.groups.binary_search_by(|group| (*group.name).cmp(name)).ok()?;
         Some((&self.snapshot.groups[index], &self.groups[index]))
     }
+}
+
+fn measured(history: &History, snapshot: &Snapshot) -> impl Iterator<Item = GroupAssessment> {
+    let mut scratch = Vec::new();
+    snapshot.groups.iter().zip(history.tracks()).map(move |(group, track)| {
+        let habit = Habit::of(group, track, &mut scratch);
+        GroupAssessment::measure(history, snapshot, group, track, habit)
+    })
 }
 
 fn last_total(snapshot: &Snapshot, track: &GroupTrack) -> Option<LastKnown> {

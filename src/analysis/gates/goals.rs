@@ -65,7 +65,7 @@ impl Subject<'_> {
             let unread = part.unread()?;
             let commit = part.row.commit.clone().ok()?;
             let until_target = |from: Offset| target.saturating_sub(from).max(0);
-            Some(match (part.lag, part.row.waiting.as_deref()) {
+            Some(match (part.lag, part.row.waiting.as_ref()) {
                 _ if was_empty => 0,
                 // Records that retention took while we waited were never read.
                 (Lag::BeforeLogStart { .. }, _) => until_target(commit?),

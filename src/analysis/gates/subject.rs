@@ -29,7 +29,7 @@ pub(super) struct Part<'a> {
 impl Part<'_> {
     /// Reading the log showed that only markers, aborted records or holes are left.
     pub fn is_drained(self) -> bool {
-        matches!(self.row.waiting.as_deref(), Some(Waiting::Drained))
+        matches!(self.row.waiting.as_ref(), Some(Waiting::Drained))
     }
 
     /// Offsets that the group has yet to read. With no commit, that is whatever the log holds.

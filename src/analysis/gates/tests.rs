@@ -154,7 +154,7 @@ fn an_estimated_age_decides_only_when_it_is_far_from_the_limit() {
         run(&[Condition::MaxAge { ms: 60_000 }], timing(0, 3), |it| {
             it.produce(0, 1);
             let record = Waiting::record(1000, it.time() - age_s * 1000, false, 100.0);
-            it.group().rows[0].waiting = Some(Arc::new(record));
+            it.group().rows[0].waiting = Some(record);
         })
     };
     assert_eq!(

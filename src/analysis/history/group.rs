@@ -10,7 +10,7 @@ use super::row::{RowTrack, Sighting};
 use super::series::{Frame, GroupPoint, RowPoint, Series};
 use crate::analysis::generations::{self, EventKind, Tracker};
 use crate::analysis::lag::{Lag, Total};
-use crate::model::past::{Past, PastMember};
+use crate::model::past::{Past, PastCommits, PastMember};
 use crate::model::waiting::Waiting;
 use crate::model::{
     ClockMs, EpochMs, Generation, Group, GroupState, Name, Snapshot, Subscribed, TopicPartition,
@@ -40,6 +40,7 @@ pub struct GroupTrack {
     changed_at: Option<ClockMs>,
     unattended_at: Option<ClockMs>,
     past: Option<Arc<Past>>,
+    last_commits: Option<(EpochMs, EpochMs)>,
 }
 
 /// What one sample's groups share.
@@ -193,7 +194,7 @@ impl GroupTrack {
             } else if let Some((from, to)) = step {
                 point.committed = point.committed.saturating_add(to.saturating_sub(from));
             }
-            let is_drained = matches!(row.waiting.as_deref(), Some(Waiting::Drained));
+            let is_drained = matches!(row.waiting.as_ref(), Some(Waiting::Drained));
             let waiting = !is_drained
                 && (lag.value() > Some(0) || matches!(lag, Lag::NoCommit { retained: 1.. }));
             let committer = row.owner.and_then(|at| round.committers.get(at as usize));
@@ -235,6 +236,8 @@ impl GroupTrack {
         for (row, track) in group.rows.iter().zip(&mut self.rows) {
             track.recall(past, &round.snapshot.topic(row).name, round.epoch());
         }
+        let times = past.commits.iter().filter_map(PastCommits::last_commit);
+        self.last_commits = times.clone().min().zip(times.max());
         if self.past.replace(past.clone()).is_none_or(|known| known.commits.is_empty()) {
             for (time, rewind) in Rewind::recall(past, round.began) {
                 self.record(round, time, What::Rewind(rewind));
@@ -316,6 +319,11 @@ impl GroupTrack {
 
     pub fn past(&self) -> Option<&Past> {
         self.past.as_deref()
+    }
+
+    /// The oldest and the newest of its partitions' last commits in the offsets log.
+    pub fn last_commits(&self) -> Option<(EpochMs, EpochMs)> {
+        self.last_commits
     }
 
     /// Every sample since then has shown the group rebalancing.

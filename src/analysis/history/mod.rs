@@ -1,7 +1,7 @@
 //! The one bounded history. Each sample is folded into tracks, and only the latest is kept whole.
 //!
 //! Memory has a fixed budget, which groups and rows share: a small cluster keeps an hour of
-//! one-second samples, and one with 100,000 rows keeps 40 samples for each.
+//! one-second samples, and one with 100,000 rows keeps 32 samples for each.
 
 mod align;
 mod events;
@@ -31,9 +31,9 @@ const MOST_EVENTS: usize = 1000;
 const MOST_WEIGHT_OF_EVENTS: usize = 200_000;
 /// Under a lasting fault, groups that come and go would otherwise pile up.
 const HIDDEN_KEPT_MS: i64 = 3_600_000;
-const BUDGET_OF_POINTS: usize = 400_000;
-const BUDGET_OF_ROW_POINTS: usize = 4_000_000;
-const BUDGET_OF_MARKS: usize = 1_700_000;
+const BUDGET_OF_POINTS: usize = 320_000;
+const BUDGET_OF_ROW_POINTS: usize = 3_200_000;
+const BUDGET_OF_MARKS: usize = 800_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct History {

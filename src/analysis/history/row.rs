@@ -13,6 +13,8 @@ use crate::model::{ClockMs, Offset};
 
 /// Closer marks are merged, so that fast sampling does not shorten the memory.
 const MARK_SPACING_MS: i64 = 900;
+/// On a large cluster a row has few marks. They are then spread over this long.
+const MARKS_COVER_MS: i64 = 28_000;
 
 /// A fresh commit, which was the same from one sample until another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,7 +153,8 @@ impl RowTrack {
                 last.until = new.until;
             }
             Some(last) => {
-                if self.marks.back().is_none_or(|kept| last.until - kept.until >= MARK_SPACING_MS) {
+                let spacing = MARK_SPACING_MS.max(MARKS_COVER_MS / most as i64);
+                if self.marks.back().is_none_or(|kept| last.until - kept.until >= spacing) {
                     super::push_bounded(&mut self.marks, *last, most);
                 }
                 *last = new;

@@ -171,11 +171,11 @@ impl Timeline {
                 if let (Ok(Some(offset)), None, true) = (&row.commit, &row.waiting, self.ages) {
                     let written = ends.partition_point(|end| end <= offset);
                     let timestamp = BEGAN + (written as i64 + 1) * 1000;
-                    row.waiting = Some(Arc::new(if written == ends.len() {
+                    row.waiting = Some(if written == ends.len() {
                         Waiting::Drained
                     } else {
                         Waiting::record(*offset, timestamp, true, 100.0)
-                    }));
+                    });
                 }
             }
         }

@@ -58,8 +58,10 @@ pub(super) fn topic_sizes(snapshot: &Snapshot) -> Vec<Option<f64>> {
 }
 
 fn size_at(row: &Row) -> Option<f64> {
-    match row.waiting.as_deref()? {
-        &Waiting::Record { bytes_per_offset, .. } => Some(bytes_per_offset).filter(|&it| it > 0.0),
+    match row.waiting.as_ref()? {
+        &Waiting::Record { bytes_per_offset, .. } => {
+            Some(f64::from(bytes_per_offset)).filter(|&it| it > 0.0)
+        }
         _ => None,
     }
 }
@@ -98,7 +100,7 @@ impl Consumption {
             let size = size_at(row).or(topic_sizes[row.topic as usize]);
             let (row_track, steps_before) = (&track.rows()[index], self.steps.len());
             self.add_row(row_track, recalled(snapshot, track, row), size);
-            if let Some(Waiting::Record { mid_batch: true, .. }) = row.waiting.as_deref() {
+            if let Some(Waiting::Record { mid_batch: true, .. }) = row.waiting.as_ref() {
                 let rested_ms = self.steps[steps_before..].last().map(|step| self.now - step.0);
                 self.inside_batch_ms = self.inside_batch_ms.max(rested_ms);
             }
@@ -202,7 +204,7 @@ fn recalled(snapshot: &Snapshot, track: &GroupTrack, row: &Row) -> Recalled {
     let commits = past.into_iter().flat_map(|past| &past.commits);
     Recalled {
         commits: commits.filter_map(|&(time, offset)| Some((to_clock(time), offset?))).collect(),
-        waiting_since: match row.waiting.as_deref() {
+        waiting_since: match row.waiting.as_ref() {
             Some(&Waiting::Record { timestamp, .. }) => Some(to_clock(timestamp)),
             _ => None,
         },

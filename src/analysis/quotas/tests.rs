@@ -118,7 +118,7 @@ fn a_slow_consumer_that_commits_seldom_is_told_apart_by_resting_inside_a_batch()
     if let Waiting::Record { mid_batch, .. } = &mut record {
         *mid_batch = true;
     }
-    timeline.group().rows[0].waiting = Some(Arc::new(record));
+    timeline.group().rows[0].waiting = Some(record);
     for _ in 0..59 {
         timeline.flow(1, 10, |_| (0, 600));
         assert_eq!(usages(&timeline)[0].throttled(), None);

@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::case::{Case, Part};
 use super::words;
-use crate::analysis::assessment::{
-    Assessment, CatchUp, GroupAssessment, Severity, Subject, Trend, Verdict,
-};
+use crate::analysis::assessment::{CatchUp, GroupAssessment, Severity, Subject, Trend, Verdict};
 use crate::model::text::plural;
 use crate::model::{BrokerId, Group, Snapshot};
 
@@ -14,17 +12,14 @@ use crate::model::{BrokerId, Group, Snapshot};
 const HOTTER: f64 = 2.0;
 
 /// For each broker, the groups whose lag grows there and nowhere else.
+#[derive(Default)]
 pub(super) struct Suspects(BTreeMap<BrokerId, usize>);
 
 impl Suspects {
-    pub fn of(assessment: &Assessment) -> Self {
-        let mut groups = BTreeMap::new();
-        for (group, measured) in assessment.iter() {
-            if let Some(broker) = suspect(&assessment.snapshot, group, measured) {
-                *groups.entry(broker).or_default() += 1;
-            }
-        }
-        Self(groups)
+    /// Returns whether the group has a suspect.
+    pub fn note(&mut self, snapshot: &Snapshot, group: &Group, measured: &GroupAssessment) -> bool {
+        let broker = suspect(snapshot, group, measured);
+        broker.inspect(|&broker| *self.0.entry(broker).or_default() += 1).is_some()
     }
 }
 

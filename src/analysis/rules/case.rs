@@ -3,8 +3,8 @@
 use super::broker::Suspects;
 use super::growth::Growth;
 use crate::analysis::assessment::{
-    Assessment, Blocked, CatchUp, Doubt, Finding, FindingId, GroupAssessment, RowAssessment,
-    Severity, Subject, Verdict,
+    Blocked, CatchUp, Doubt, Finding, FindingId, GroupAssessment, RowAssessment, Severity, Subject,
+    Verdict,
 };
 use crate::analysis::history::{GroupTrack, History, RowTrack};
 use crate::analysis::quotas::{Quotas, Usage};
@@ -20,7 +20,6 @@ pub(super) struct Case<'a> {
     /// The rule that is running.
     pub id: FindingId,
     pub history: &'a History,
-    pub assessment: &'a Assessment,
     pub snapshot: &'a Snapshot,
     pub group: &'a Group,
     pub track: &'a GroupTrack,
@@ -48,13 +47,12 @@ pub(super) struct Part<'a> {
 impl<'a> Case<'a> {
     pub fn open(
         history: &'a History,
-        assessment: &'a Assessment,
-        index: usize,
+        snapshot: &'a Snapshot,
+        (index, measured): (usize, &'a GroupAssessment),
         suspects: &'a Suspects,
         quotas: &'a Quotas,
         explained: &'a mut Vec<bool>,
     ) -> Self {
-        let (snapshot, measured) = (&*assessment.snapshot, &assessment.groups[index]);
         let (group, track) = (&snapshot.groups[index], &history.tracks()[index]);
         explained.clear();
         explained.resize(group.rows.len(), false);
@@ -66,7 +64,6 @@ impl<'a> Case<'a> {
             undecided: Vec::new(),
             unexplained: explained.len(),
             history,
-            assessment,
             snapshot,
             group,
             track,
@@ -236,7 +233,7 @@ impl<'a> Part<'a> {
     /// What waits is more than transaction markers and aborted records.
     pub fn has_records(&self) -> bool {
         let grown = self.track.wait().is_some_and(|wait| self.lag() - wait.lag_then >= 2);
-        match self.row.waiting.as_deref() {
+        match self.row.waiting.as_ref() {
             Some(Waiting::Record { .. }) => true,
             Some(Waiting::Drained) => false,
             Some(Waiting::Unknown(_)) | None => grown || self.lag() >= SURELY_RECORDS,

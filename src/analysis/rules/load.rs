@@ -169,7 +169,7 @@ pub fn falling_behind(case: &mut Case) -> Verdict {
     let flow = &case.measured.flow;
     let Some(growth) = case.unexplained_growth() else {
         let needed = Growth::watch_ms(case.measured, case.history.sample_gap_ms());
-        let early = needed - case.assessment.watched_ms;
+        let early = needed - case.history.watched_ms();
         let may_grow = |part: Part| {
             let flow = &part.measured.flow;
             part.blocked().is_some()

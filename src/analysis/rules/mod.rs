@@ -23,9 +23,10 @@ pub use words::span;
 
 use self::broker::Suspects;
 use self::case::Case;
-use super::assessment::{Assessment, FindingId, Verdict};
+use super::assessment::{FindingId, GroupAssessment, Verdict};
 use super::history::History;
 use super::quotas::Quotas;
+use crate::model::Snapshot;
 
 type Rule = fn(&mut Case) -> Verdict;
 
@@ -54,11 +55,17 @@ const RULES: [(FindingId, Rule); 22] = [
     (FindingId::FallingBehind, load::falling_behind),
 ];
 
-pub(super) fn apply(history: &History, assessment: &mut Assessment) {
-    let (suspects, quotas) = (Suspects::of(assessment), Quotas::of(history, false));
-    let mut explained = Vec::new();
-    for (index, track) in history.tracks().iter().take(assessment.groups.len()).enumerate() {
-        let mut case = Case::open(history, assessment, index, &suspects, &quotas, &mut explained);
+/// Each group is judged as soon as it is measured, while its rows are in the processor's cache.
+/// Only those that cast suspicion on a broker wait for what the other groups show.
+pub(super) fn apply(
+    history: &History,
+    snapshot: &Snapshot,
+    measured: impl Iterator<Item = GroupAssessment>,
+) -> Vec<GroupAssessment> {
+    let (quotas, mut explained) = (Quotas::of(history, false), Vec::new());
+    let mut judge = |index: usize, group: &mut GroupAssessment, suspects: &Suspects| {
+        let mut case =
+            Case::open(history, snapshot, (index, group), suspects, &quotas, &mut explained);
         for (id, rule) in RULES {
             case.id = id;
             let verdict = rule(&mut case);
@@ -67,11 +74,21 @@ pub(super) fn apply(history: &History, assessment: &mut Assessment) {
         let long_abandoned = stopped::is_long_abandoned(&case);
         let Case { mut findings, undecided, .. } = case;
         findings.sort_by_key(|finding| (Reverse(finding.severity), finding.id));
-        let group = &mut assessment.groups[index];
         (group.findings, group.undecided) = (findings, undecided);
         group.long_abandoned = long_abandoned;
-        group.sum_up(&assessment.snapshot.groups[index], track);
-    }
+        group.sum_up(&snapshot.groups[index], &history.tracks()[index]);
+    };
+    let (mut suspects, mut waiting) = (Suspects::default(), Vec::new());
+    let judged = measured.enumerate().map(|(index, mut group)| {
+        match suspects.note(snapshot, &snapshot.groups[index], &group) {
+            true => waiting.push(index),
+            false => judge(index, &mut group, &suspects),
+        }
+        group
+    });
+    let mut groups: Vec<_> = judged.collect();
+    waiting.into_iter().for_each(|index| judge(index, &mut groups[index], &suspects));
+    groups
 }
 
 #[cfg(test)]

@@ -162,9 +162,8 @@ pub fn offsets_expiring(case: &mut Case) -> Verdict {
     let (idle_ms, since) = if had_members && is_classic && !case.track.commits_unattended() {
         (case.unchanged_ms(), "it has had no members")
     } else {
-        let commits = case.track.past().into_iter().flat_map(|past| &past.commits);
-        let oldest = commits.filter_map(|commits| commits.last_commit()).min();
-        (oldest.map(|time| case.ago(time)), "a partition has had no commit")
+        let idle_ms = case.track.last_commits().map(|(oldest, _)| case.ago(oldest));
+        (idle_ms, "a partition has had no commit")
     };
     let Some(idle_ms) = idle_ms else { return Verdict::Clear };
     let setting = case.surroundings().and_then(|it| it.offsets_retention_ms.as_ref());

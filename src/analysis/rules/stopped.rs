@@ -10,7 +10,7 @@ const ABANDONED_AFTER_MS: i64 = 86_400_000;
 /// How long the group has had neither members nor commits, at least.
 fn quiet_ms(case: &Case) -> i64 {
     let stood = case.parts().filter_map(|part| part.measured.stood_ms).min().unwrap_or(i64::MAX);
-    let committed = case.track.past().and_then(|past| past.last_commit()).map(|at| case.ago(at));
+    let committed = case.track.last_commits().map(|(_, newest)| case.ago(newest));
     [Some(stood), committed, case.unchanged_ms()].into_iter().flatten().min().unwrap_or(0)
 }
 

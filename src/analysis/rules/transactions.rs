@@ -36,7 +36,7 @@ pub fn open(case: &mut Case) -> Verdict {
     let interval = case.measured.habit.interval_ms.unwrap_or(0);
     let patience = (interval * 5 / 4).clamp(TOO_LONG_MS, MOST_PATIENCE_MS);
     let early = (patience - rested).max(LEAST_WATCH_MS - watched);
-    if rested < LEAST_WATCH_MS && case.assessment.watched_ms >= LEAST_WATCH_MS {
+    if rested < LEAST_WATCH_MS && case.history.watched_ms() >= LEAST_WATCH_MS {
         return Verdict::Clear;
     } else if early > 0 {
         return wait("a commit rests at a transaction that may soon end", early);

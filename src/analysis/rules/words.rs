@@ -97,7 +97,7 @@ pub fn eta(flow: &Flow) -> Option<String> {
 /// Said when the log could not be read at a commit.
 pub fn unread(part: Part) -> Option<String> {
     let what = "whether what waits is records, or only markers and aborted records";
-    match part.row.waiting.as_deref() {
+    match part.row.waiting.as_ref() {
         Some(Waiting::Unknown(fault)) => Some(format!("{what}: {fault}")),
         Some(_) => None,
         None => Some(what.into()),

@@ -138,9 +138,14 @@ impl CheckArgs {
         let wants = if conditions.iter().any(|it| matches!(it, Condition::FailOn(_))) {
             session.wants_everything()?
         } else {
+            let tolerated =
+                |it: &Condition| if let Condition::MaxLag(most) = *it { most } else { 0 };
+            let of_partitions = conditions.iter().filter(|it| it.is_about_partitions());
+            let tolerated = of_partitions.map(tolerated).min();
             Wants {
                 // Also for lag alone: only reading the log shows that a tail holds no record.
-                ages: conditions.iter().any(|it| it.is_about_partitions()),
+                ages: tolerated.is_some(),
+                ages_above_lag: tolerated.unwrap_or(0),
                 pasts: conditions
                     .iter()
                     .any(|it| counts_rebalances(it) || *it == Condition::Progress),

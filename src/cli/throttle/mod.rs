@@ -163,7 +163,7 @@ fn faults(snapshot: &Snapshot, scope: &Scope, quotas: &Quotas) -> Vec<Fault> {
         None => vec![Fault::new(FaultKind::NotFound, "this sample holds no quotas")],
     };
     let needs_sizes = quotas.iter().any(|usage| usage.basis == Basis::SizesUnknown);
-    let of_sizes = if needs_sizes { age_faults_of(snapshot) } else { Vec::new() };
+    let of_sizes = if needs_sizes { age_faults_of(&snapshot.groups) } else { Vec::new() };
     let all = [faults_of(snapshot), unmatched_patterns(scope, snapshot), of_throttling, of_sizes];
     let mut all = distinct(all.concat());
     // An unreachable cluster is one fault, not one for each thing that it hides.

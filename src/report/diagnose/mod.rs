@@ -62,7 +62,7 @@ impl<'a> Diagnosis<'a> {
         let retention = around.into_iter().flat_map(|it| it.retention.values().cloned());
         let quotas = snapshot.throttling.iter().flat_map(|it| it.faults());
         let kinds: [(&str, Vec<Fault>); 4] = [
-            ("without an age, a short tail is not called a stall", age_faults_of(snapshot)),
+            ("without an age, a short tail is not called a stall", age_faults_of(&snapshot.groups)),
             ("only what happened while watching is known", distinct(pasts)),
             ("no warning of retention by age", distinct(retention.filter_map(Result::err))),
             ("a throttled consumer may pass for a stalled one", distinct(quotas.cloned())),

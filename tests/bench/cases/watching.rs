@@ -57,7 +57,7 @@ pub fn analysis(lab: &Lab) -> Outcome {
 }
 
 pub fn top(lab: &Lab, shape: Size) -> Outcome {
-    // Its history is full after 200 samples, which matters only on the large shape.
+    // Its history is full within 200 samples, which matters only on the large shape.
     let filling = if shape == Size::Large { 200 } else { 20 };
     let groups = lab.subject(shape).options();
     let tool = of_groups("top --interval 250ms", &groups);

@@ -102,7 +102,7 @@ fn group(
             owner: Some(owner(partition) as u32),
             subscribed: Subscribed::Yes,
             share_lag: None,
-            waiting: Some(Arc::new(waiting)),
+            waiting: Some(waiting),
         }
     };
     Group {

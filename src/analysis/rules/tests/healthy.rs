@@ -70,7 +70,7 @@ fn a_tail_of_markers_is_no_stall() {
         it.ages = ages;
         it.flow(10, 1, |_| (10, 10));
         it.produce(0, if ages { 50_000 } else { 1 });
-        it.group().rows[0].waiting = ages.then(|| Arc::new(Waiting::Drained));
+        it.group().rows[0].waiting = ages.then_some(Waiting::Drained);
         it.stays_calm(200, |it| it.run(1, |_| {}));
         assert_eq!(it.assess().undecided.is_empty(), ages);
     }

@@ -50,7 +50,7 @@ fn backdated_records_that_are_read_at_once_are_not_at_risk() {
     let mut it = Timeline::new(1, 1);
     it.now.surroundings = retaining(Some(100_000), None);
     let old = Waiting::record(0, 0, true, 1.0);
-    it.group().rows[0].waiting = Some(Arc::new(old));
+    it.group().rows[0].waiting = Some(old);
     it.stays_calm(100, |it| it.flow(1, 5, |_| (100, 200)));
 }
 

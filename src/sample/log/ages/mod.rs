@@ -4,9 +4,7 @@ mod marks;
 mod probe;
 mod search;
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 use marks::{Ends, estimate};
@@ -18,7 +16,7 @@ use super::fetch::{KIB, MIB, Pace};
 use crate::client::Client;
 use crate::model::waiting::Waiting;
 use crate::model::{
-    EpochMs, Fault, FaultKind, Isolation, Log, Name, Offset, Row, Snapshot, Topic, TopicId,
+    EpochMs, Fault, FaultKind, Group, Isolation, Log, Name, Offset, Row, Snapshot, Topic, TopicId,
     TopicPartition,
 };
 
@@ -39,6 +37,7 @@ impl Default for AgeLimits {
 #[derive(Default)]
 pub struct AgeReader {
     limits: AgeLimits,
+    above_lag: i64,
     /// The budget of the next round, once there has been one.
     refresh_bytes: Option<usize>,
     topics: HashMap<Name, (Option<TopicId>, Vec<Option<Partition>>)>,
@@ -49,12 +48,22 @@ struct Partition {
     ends: Ends,
     /// While this stays, a transaction that was open still is.
     settled_to: Offset,
-    wanted: Vec<(Offset, Urgency)>,
+    /// This round's rows that lag here.
+    wanted: Vec<Want>,
+}
+
+struct Want {
+    from: Offset,
+    urgency: Urgency,
+    /// Indices into the snapshot's groups, and that group's rows.
+    group: u32,
+    row: u32,
 }
 
 impl AgeReader {
-    pub fn new(limits: AgeLimits) -> Self {
-        Self { limits, ..Self::default() }
+    /// A row that lags by no more than `above_lag` is not read.
+    pub fn new(limits: AgeLimits, above_lag: i64) -> Self {
+        Self { limits, above_lag, ..Self::default() }
     }
 
     pub async fn read(&mut self, client: &Client, snapshot: &mut Snapshot, deadline: Instant) {
@@ -63,26 +72,28 @@ impl AgeReader {
             return;
         }
         let mut topics: Vec<_> = snapshot.topics.iter().map(|topic| self.recall(topic)).collect();
-        gather(snapshot, &mut topics);
-        for (topic, partitions) in snapshot.topics.iter().zip(&mut topics) {
-            for (log, partition) in topic.logs.iter().zip(partitions) {
-                if let (Some(log), Some(partition)) = (log, partition) {
-                    partition.renew(log, snapshot.isolation, snapshot.time);
-                }
-            }
+        gather(snapshot, self.above_lag, &mut topics);
+        let (mut open, mut earlier) = (Vec::new(), Vec::new());
+        for (log, partition) in with_logs(&snapshot.topics, &mut topics) {
+            partition.renew(log, snapshot.isolation, snapshot.time, &mut earlier);
+            let has_open = partition.shelf.open().next().is_some();
+            open.extend(has_open.then_some(&mut partition.shelf));
         }
 
         let bytes = self.refresh_bytes.unwrap_or(self.limits.bytes);
         let (isolation, read_tiered) = (snapshot.isolation, self.limits.read_tiered);
         let pace = Pace::new(client, bytes, deadline);
         let mut search = Search { client, pace, isolation, read_tiered };
-        let shelves = topics.iter_mut().flatten().flatten().map(|partition| &mut partition.shelf);
-        search.run(&mut shelves.filter(|s| s.open().next().is_some()).collect::<Vec<_>>()).await;
+        search.run(&mut open).await;
         // A throttled connection would hold up the lag itself, so the budget gives way.
         let next = if search.pace.strained { bytes / 4 } else { bytes + bytes / 8 };
         self.refresh_bytes = Some(next.max(64 * KIB).min(self.limits.bytes / 8));
 
-        fill(snapshot, &topics, &unreached(&search.pace));
+        let unreached = unreached(&search.pace);
+        for (log, partition) in with_logs(&snapshot.topics, &mut topics) {
+            let end = readable_end(log, isolation).unwrap_or(Offset::MAX);
+            partition.fill(&mut snapshot.groups, end, snapshot.time, &unreached);
+        }
         let keep = |(topic, partitions): (&Topic, _)| (topic.name.clone(), (topic.id, partitions));
         self.topics = snapshot.topics.iter().zip(topics).map(keep).collect();
     }
@@ -130,7 +141,7 @@ pub async fn first_records(
         .probe(*offset)
         .filter(|probe| !probe.skipped)
     {
-        Some(probe) => Waiting::clone(probe.found.as_ref().unwrap_or(&unreached)),
+        Some(probe) => probe.found.as_ref().unwrap_or(&unreached).clone(),
         None => {
             let message = "the record is not on the broker, and tiered storage is not read";
             Waiting::Unknown(Fault::new(FaultKind::Unsupported, message))
@@ -139,14 +150,14 @@ pub async fn first_records(
     offsets.iter().map(found).collect()
 }
 
-fn unreached(pace: &Pace<'_>) -> Arc<Waiting> {
+fn unreached(pace: &Pace<'_>) -> Waiting {
     let (kind, cause) = match pace.allowance() {
         None if !pace.is_out_of_bytes() => (FaultKind::TimedOut, "time ran out; raise --timeout"),
         _ => {
             (FaultKind::Unavailable, "the budget ran out; name fewer groups, or raise --age-budget")
         }
     };
-    Arc::new(Waiting::Unknown(Fault::new(kind, format!("some ages were not read: {cause}"))))
+    Waiting::Unknown(Fault::new(kind, format!("some ages were not read: {cause}")))
 }
 
 /// The end that lag is measured to.
@@ -164,54 +175,43 @@ fn unread(topics: &[Topic], isolation: Isolation, row: &Row) -> Option<std::ops:
     (commit <= high_watermark).then(|| commit.max(start)..end)
 }
 
-fn gather(snapshot: &Snapshot, topics: &mut [Vec<Option<Partition>>]) {
-    for group in &snapshot.groups {
-        let lagging = group.rows.iter().filter_map(|row| {
-            let unread = unread(&snapshot.topics, snapshot.isolation, row)?;
-            (!unread.is_empty()).then(|| (row, unread.start, unread.end - unread.start))
-        });
-        let mut worst = lagging.clone().map(|(_, _, lag)| lag).max();
-        for (row, from, lag) in lagging {
-            let worst_of_a_group = worst.take_if(|worst| *worst == lag).is_some();
-            if let Some(partition) = &mut topics[row.topic as usize][row.partition as usize] {
-                partition.wanted.push((from, Urgency { overdue: false, worst_of_a_group, lag }));
+fn with_logs<'a, 'p>(
+    topics: &'a [Topic],
+    partitions: &'p mut [Vec<Option<Partition>>],
+) -> impl Iterator<Item = (&'a Log, &'p mut Partition)> {
+    let pairs = topics.iter().zip(partitions).flat_map(|(topic, all)| topic.logs.iter().zip(all));
+    pairs.filter_map(|(log, partition)| log.as_ref().zip(partition.as_mut()))
+}
+
+/// Settles the rows that have no lag, and hands the others to their partitions.
+fn gather(snapshot: &mut Snapshot, above_lag: i64, topics: &mut [Vec<Option<Partition>>]) {
+    let mut lagging = Vec::new();
+    for (group, index) in snapshot.groups.iter_mut().zip(0..) {
+        for (row, at) in group.rows.iter_mut().zip(0..) {
+            let Some(unread) = unread(&snapshot.topics, snapshot.isolation, row) else { continue };
+            let lag = unread.end.saturating_sub(unread.start);
+            if lag <= 0 {
+                row.waiting = Some(Waiting::Drained);
+            } else if lag > above_lag {
+                let urgency = Urgency { lag, ..Urgency::default() };
+                let want = Want { from: unread.start, urgency, group: index, row: at };
+                lagging.push((row.topic as usize, row.partition as usize, want));
+            }
+        }
+        if let Some((.., worst)) = lagging.iter_mut().rev().max_by_key(|it| it.2.urgency.lag) {
+            worst.urgency.worst_of_a_group = true;
+        }
+        for (topic, number, want) in lagging.drain(..) {
+            if let Some(partition) = &mut topics[topic][number] {
+                partition.wanted.push(want);
             }
         }
     }
 }
 
-fn fill(snapshot: &mut Snapshot, topics: &[Vec<Option<Partition>>], unreached: &Arc<Waiting>) {
-    let drained = Arc::new(Waiting::Drained);
-    let mut marks = HashMap::default();
-    for row in snapshot.groups.iter_mut().flat_map(|group| &mut group.rows) {
-        let Some(unread) = unread(&snapshot.topics, snapshot.isolation, row) else { continue };
-        let Some(partition) = &topics[row.topic as usize][row.partition as usize] else { continue };
-        let found = partition.shelf.probe(unread.start).map(|probe| probe.found.as_ref());
-        row.waiting = Some(match found {
-            _ if unread.is_empty() => drained.clone(),
-            Some(Some(found)) => match **found {
-                // It was written after the end was read.
-                Waiting::Record { offset, exact: true, .. } if offset >= unread.end => {
-                    drained.clone()
-                }
-                _ => found.clone(),
-            },
-            _ => {
-                let marks =
-                    marks.entry((row.topic, row.partition)).or_insert_with(|| partition.marks());
-                let (offset, time) = (unread.start, estimate(marks, unread.start, snapshot.time));
-                match time.zip(partition.shelf.bytes_per_offset) {
-                    Some((time, bytes)) => Arc::new(Waiting::record(offset, time, false, bytes)),
-                    None => unreached.clone(),
-                }
-            }
-        });
-    }
-}
-
 impl Partition {
-    /// Turns what is wanted into probes, keeping the answers that still hold.
-    fn renew(&mut self, log: &Log, isolation: Isolation, now: EpochMs) {
+    /// Turns what is wanted into probes, keeping the answers that still hold. `earlier` is scratch.
+    fn renew(&mut self, log: &Log, isolation: Isolation, now: EpochMs, earlier: &mut Vec<Probe>) {
         let (Ok(&high_watermark), Some(end)) = (log.end.as_ref(), readable_end(log, isolation))
         else {
             // No row has a lag in this round. Open probes would wait on a broker that is down.
@@ -220,11 +220,17 @@ impl Partition {
         let settled_to = readable_end(log, Isolation::ReadCommitted).unwrap_or(high_watermark);
         let is_still_open = std::mem::replace(&mut self.settled_to, settled_to) == settled_to;
         self.ends.note(high_watermark, now);
-        self.wanted.sort_unstable_by_key(|&(from, urgency)| (from, Reverse(urgency)));
-        self.wanted.dedup_by_key(|wanted| wanted.0);
-        let probe = |(from, urgency): (Offset, Urgency)| {
-            let Some(known) = self.shelf.probe(from) else { return Probe::new(from, urgency) };
-            let holds = known.found.as_deref().is_some_and(|found| match found {
+        self.wanted.sort_unstable_by_key(|want| want.from);
+        earlier.append(&mut self.shelf.probes);
+        let mut earlier = earlier.drain(..).peekable();
+        let probe = |wants: &[Want]| {
+            let from = wants[0].from;
+            let urgency = wants.iter().map(|want| want.urgency).max().unwrap_or_default();
+            while earlier.next_if(|known| known.from < from).is_some() {}
+            let Some(known) = earlier.next_if(|known| known.from == from) else {
+                return Probe::new(from, urgency);
+            };
+            let holds = known.found.as_ref().is_some_and(|found| match found {
                 Waiting::Record { .. } => !known.past_stable || is_still_open,
                 Waiting::Drained => known.next >= end,
                 Waiting::Unknown(fault) => {
@@ -232,21 +238,44 @@ impl Partition {
                 }
             });
             let urgency = Urgency { overdue: known.found.is_none(), ..urgency };
-            let reopened = Probe { urgency, past_stable: false, found: None, ..*known };
-            if holds { known.clone() } else { reopened }
+            if holds { known } else { Probe { urgency, past_stable: false, found: None, ..known } }
         };
-        self.shelf.probes = self.wanted.drain(..).map(probe).collect();
+        self.shelf.probes.extend(self.wanted.chunk_by(|a, b| a.from == b.from).map(probe));
         if self.shelf.probes.is_empty() {
             self.shelf.hold_from(end);
         }
     }
 
+    /// Answers the rows that were wanted. `end` is the one that their lag was measured to.
+    fn fill(&mut self, groups: &mut [Group], end: Offset, now: EpochMs, unreached: &Waiting) {
+        let mut marks = None;
+        let by_offset = self.wanted.chunk_by(|a, b| a.from == b.from);
+        for (wants, probe) in by_offset.zip(&self.shelf.probes) {
+            let waiting = match &probe.found {
+                // It was written after the end was read.
+                &Some(Waiting::Record { offset, exact: true, .. }) if offset >= end => {
+                    Waiting::Drained
+                }
+                Some(found) => found.clone(),
+                None => {
+                    let marks = marks.get_or_insert_with(|| self.marks());
+                    match estimate(marks, probe.from, now).zip(self.shelf.bytes_per_offset) {
+                        Some((time, bytes)) => Waiting::record(probe.from, time, false, bytes),
+                        None => unreached.clone(),
+                    }
+                }
+            };
+            for want in wants {
+                groups[want.group as usize].rows[want.row as usize].waiting = Some(waiting.clone());
+            }
+        }
+        self.wanted.clear();
+    }
+
     fn marks(&self) -> Vec<marks::Mark> {
-        self.ends.with(self.shelf.probes.iter().filter_map(
-            |probe| match *probe.found.as_deref()? {
-                Waiting::Record { offset, timestamp, exact: true, .. } => Some((offset, timestamp)),
-                _ => None,
-            },
-        ))
+        self.ends.with(self.shelf.probes.iter().filter_map(|probe| match *probe.found.as_ref()? {
+            Waiting::Record { offset, timestamp, exact: true, .. } => Some((offset, timestamp)),
+            _ => None,
+        }))
     }
 }

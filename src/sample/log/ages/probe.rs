@@ -1,7 +1,5 @@
 //! The search for the first record at or after one offset, as chunks of the log arrive.
 
-use std::sync::Arc;
-
 use super::super::fetch::{MAX_INFLATED_BYTES, MIB};
 use crate::model::waiting::Waiting;
 use crate::model::{EpochMs, Fault, FaultKind, Isolation, Offset};
@@ -18,7 +16,7 @@ pub(super) struct Probe {
     pub skipped: bool,
     /// The search has reached an open transaction, which only an uncommitted fetch returns.
     pub past_stable: bool,
-    pub found: Option<Arc<Waiting>>,
+    pub found: Option<Waiting>,
 }
 
 /// The greater is read first.
@@ -54,7 +52,7 @@ impl Probe {
     }
 
     pub fn fail(&mut self, fault: Fault) {
-        self.found = Some(Arc::new(Waiting::Unknown(fault)));
+        self.found = Some(Waiting::Unknown(fault));
     }
 
     /// Goes on through a page that begins at or before `next`.
@@ -67,11 +65,12 @@ impl Probe {
                     let message = "a waiting record has no timestamp; its producer gave it none";
                     return self.fail(Fault::new(FaultKind::Unsupported, message));
                 }
-                let (exact, bytes_per_offset) = (exact && !self.skipped, page.bytes_per_offset);
+                let (exact, bytes_per_offset) =
+                    (exact && !self.skipped, page.bytes_per_offset as f32);
                 let mid_batch = self.from > page.batches[index].base_offset;
                 let record =
                     Waiting::Record { offset, timestamp, exact, bytes_per_offset, mid_batch };
-                self.found = Some(Arc::new(record));
+                self.found = Some(record);
                 return;
             }
             self.next = page.batches[index].next_offset;
@@ -84,7 +83,7 @@ impl Probe {
                 "waiting records are only in tiered storage; add --read-tiered to read them";
             self.fail(Fault::new(FaultKind::Unsupported, message));
         } else if self.next >= end {
-            self.found = Some(Arc::new(Waiting::Drained));
+            self.found = Some(Waiting::Drained);
         }
     }
 }
@@ -157,10 +156,10 @@ mod tests {
     }
 
     fn first(chunk: &Chunk, from: Offset, inflatable: usize) -> Option<(Offset, EpochMs, bool)> {
-        match *probe(chunk, from, Isolation::ReadUncommitted, inflatable).found.unwrap() {
+        match probe(chunk, from, Isolation::ReadUncommitted, inflatable).found.unwrap() {
             Waiting::Record { offset, timestamp, exact, .. } => Some((offset, timestamp, exact)),
-            ref other => {
-                assert_eq!(*other, Waiting::Drained);
+            other => {
+                assert_eq!(other, Waiting::Drained);
                 None
             }
         }
@@ -181,7 +180,7 @@ mod tests {
         assert_eq!(first(&chunk, 9, MIB), None);
         let is_mid_batch = |from| {
             let found = probe(&chunk, from, Isolation::ReadUncommitted, MIB).found;
-            matches!(found.as_deref(), Some(Waiting::Record { mid_batch: true, .. }))
+            matches!(found, Some(Waiting::Record { mid_batch: true, .. }))
         };
         assert_eq!([0, 1, 3].map(is_mid_batch), [false, true, false]);
     }
@@ -199,6 +198,6 @@ mod tests {
         let uncommitted = probe(&chunk, 4, Isolation::ReadUncommitted, MIB);
         assert_eq!((uncommitted.next, uncommitted.past_stable, uncommitted.found), (5, true, None));
         let committed = probe(&chunk, 4, Isolation::ReadCommitted, MIB);
-        assert_eq!(committed.found.as_deref(), Some(&Waiting::Drained));
+        assert_eq!(committed.found.as_ref(), Some(&Waiting::Drained));
     }
 }

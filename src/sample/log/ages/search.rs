@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use tokio::time::Instant;
 
 use super::super::fetch::{Ask, KIB, MIB, Pace, undecodable, withheld};
-use super::probe::{Inflater, Page, Probe};
+use super::probe::{Inflater, Page, Probe, Urgency};
 use crate::client::Client;
 use crate::model::{Fault, FaultKind, Isolation, Name, Offset, Reading, TopicPartition};
 use crate::sample::offsets::{self, Position};
@@ -49,6 +49,20 @@ pub(super) struct Search<'a> {
     pub read_tiered: bool,
 }
 
+/// What fetches have shown of a topic.
+#[derive(Clone, Copy)]
+struct Grain {
+    largest_batch: usize,
+    bytes_per_offset: f64,
+}
+
+/// What one fetch should settle: a probe, and those close behind it.
+struct Stretch {
+    probe: usize,
+    bytes: usize,
+    urgency: Urgency,
+}
+
 struct Pick {
     shelf: usize,
     probe: usize,
@@ -71,10 +85,10 @@ impl Search<'_> {
             self.keep_off_tiered_storage(shelves).await;
         }
         let mut inflater = Inflater::default();
-        let mut largest_batches: HashMap<Name, usize> = HashMap::default();
+        let mut grains: HashMap<Name, Grain> = HashMap::default();
         for pass in 0..MAX_PASSES {
             let Some(allowance) = self.pace.allowance() else { break };
-            let picks = pick(shelves, pass, allowance, &largest_batches);
+            let picks = pick(shelves, pass, allowance, &grains);
             if picks.is_empty() {
                 break;
             }
@@ -84,10 +98,10 @@ impl Search<'_> {
             for (pick, chunk) in picks.iter().zip(chunks) {
                 let shelf = &mut shelves[pick.shelf];
                 match shelf.take(pick, chunk, self.isolation, &mut inflater) {
-                    Ok(size) => {
-                        let largest =
-                            largest_batches.entry(shelf.partition.topic.clone()).or_default();
-                        *largest = size.max(*largest);
+                    Ok(None) => {}
+                    Ok(Some(seen)) => {
+                        let grain = grains.entry(shelf.partition.topic.clone()).or_insert(seen);
+                        grain.largest_batch = grain.largest_batch.max(seen.largest_batch);
                     }
                     Err(fault) if fault.kind() == FaultKind::Denied => {
                         shelf.fail(&fault);
@@ -128,26 +142,25 @@ fn pick(
     shelves: &[&mut Shelf],
     pass: u32,
     allowance: usize,
-    largest_batches: &HashMap<Name, usize>,
+    grains: &HashMap<Name, Grain>,
 ) -> Vec<Pick> {
     // When bytes are short, one ask of each partition first shows how far a fetch reaches.
     let open: usize = shelves.iter().map(|shelf| shelf.open().count()).sum();
     let breadth = (open * USUAL_BYTES > allowance).then(|| 4usize.saturating_pow(pass));
+    // A topic that is yet to be read is taken to be like the coarsest of the others.
+    let coarsest = grains.values().copied().max_by_key(|grain| grain.largest_batch);
+    let guess = coarsest.filter(|grain| with_margin(grain.largest_batch) < USUAL_BYTES);
     let of_shelf = |(index, shelf): (usize, &&mut Shelf)| {
-        shelf.candidates(breadth).into_iter().map(move |probe| (index, probe))
+        let grain = grains.get(&shelf.partition.topic).copied().or(guess);
+        let stretches = shelf.stretches(breadth, grain).into_iter();
+        stretches.map(move |stretch| (index, stretch))
     };
     let mut candidates: Vec<_> = shelves.iter().enumerate().flat_map(of_shelf).collect();
-    candidates.sort_by_key(|&(shelf, probe)| Reverse(shelves[shelf].probes[probe].urgency));
+    candidates.sort_by_key(|(_, stretch)| Reverse(stretch.urgency));
 
-    let share = (allowance / candidates.len().max(1)).clamp(LEAST_BYTES, USUAL_BYTES);
     let (mut picks, mut reserved, mut asks_alone) = (Vec::new(), 0, 0);
-    for (index, probe) in candidates {
+    for (index, Stretch { probe, bytes, .. }) in candidates {
         let shelf = &shelves[index];
-        let mut bytes = shelf.fetch_bytes.unwrap_or(share);
-        if shelf.starved {
-            let largest = largest_batches.get(&shelf.partition.topic);
-            bytes = bytes.max(largest.map_or(0, |&size| with_margin(size)));
-        }
         reserved += bytes;
         if reserved > allowance && !picks.is_empty() {
             break;
@@ -209,30 +222,46 @@ impl Shelf {
         open.for_each(|probe| probe.fail(fault.clone()));
     }
 
-    /// The open probes to ask for. Under a `breadth`, few, and a batch apart from each other.
-    fn candidates(&self, breadth: Option<usize>) -> Vec<usize> {
-        let most = breadth.unwrap_or(usize::MAX).min(MAX_ASKS_OF_A_PARTITION);
-        let sizes = self.fetch_bytes.zip(self.bytes_per_offset).filter(|_| breadth.is_some());
-        let reach = sizes.map_or(0, |(bytes, each)| (bytes as f64 * 0.8 / each) as i64).max(1);
-        let mut covered = Offset::MIN;
-        let apart = self.open().filter(|(_, probe)| {
-            let is_apart = probe.next >= covered;
-            if is_apart {
-                covered = probe.next.saturating_add(reach);
+    /// Under a `breadth` they are few and do not overlap. Without one, each probe has its own.
+    fn stretches(&self, breadth: Option<usize>, grain: Option<Grain>) -> Vec<Stretch> {
+        let of_topic = grain.map(|grain| with_margin(grain.largest_batch));
+        let one_batch = match (self.fetch_bytes, of_topic) {
+            (Some(own), Some(of_topic)) if self.starved => own.max(of_topic),
+            (own, of_topic) => {
+                own.or(of_topic.filter(|_| breadth.is_some())).unwrap_or(USUAL_BYTES)
             }
-            is_apart
-        });
-        apart.map(|(index, _)| index).take(most).collect()
+        };
+        let each = self.bytes_per_offset.or(grain.map(|grain| grain.bytes_per_offset));
+        let each = each.filter(|_| breadth.is_some());
+        let most = breadth.unwrap_or(usize::MAX).min(MAX_ASKS_OF_A_PARTITION);
+        let mut stretches: Vec<Stretch> = Vec::new();
+        for (index, probe) in self.open() {
+            if let Some(last) = stretches.last_mut() {
+                let offsets = probe.next.saturating_sub(self.probes[last.probe].next);
+                let between = each.map(|each| (offsets as f64 * each) as usize);
+                if offsets <= 0 || between.is_some_and(|bytes| bytes < last.bytes / 5 * 4) {
+                    let reaching = (between.unwrap_or(0) + one_batch).min(USUAL_BYTES);
+                    last.bytes = last.bytes.max(reaching);
+                    last.urgency = last.urgency.max(probe.urgency);
+                    continue;
+                }
+            }
+            if stretches.len() == most {
+                break;
+            }
+            stretches.push(Stretch { probe: index, bytes: one_batch, urgency: probe.urgency });
+        }
+        stretches
     }
 
-    /// Settles every probe that the chunk reaches. Returns the size of its largest batch.
+    /// Settles every probe that the chunk reaches. `None` if it held no batch.
     fn take(
         &mut self,
         pick: &Pick,
         chunk: Reading<Chunk>,
         isolation: Isolation,
         inflater: &mut Inflater,
-    ) -> Reading<usize> {
+    ) -> Reading<Option<Grain>> {
         let (chunk, topic) = (chunk?, &self.partition.topic);
         let mut page =
             Page::new(&chunk, pick.committed).map_err(|error| undecodable(topic, &error))?;
@@ -260,6 +289,7 @@ impl Shelf {
         } else if let Some(largest) = largest.filter(|_| !self.starved) {
             self.fetch_bytes = Some(with_margin(largest));
         }
-        Ok(largest.unwrap_or(0))
+        let bytes_per_offset = page.bytes_per_offset;
+        Ok(largest.map(|largest_batch| Grain { largest_batch, bytes_per_offset }))
     }
 }

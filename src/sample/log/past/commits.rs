@@ -94,6 +94,11 @@ impl Series {
             // Dropping a point after a spared pair must not leave the present run without its start.
             points.remove(if is_spared && points[2].1 != point.1 { 2 } else { 0 });
         }
+        if points.len() == points.capacity() {
+            points.reserve_exact(
+                points.len().clamp(1, keep.max(4).saturating_sub(points.len()).max(1)),
+            );
+        }
         points.push(point);
     }
 }
