@@ -27,8 +27,8 @@ const MAX_COMMIT_BYTES: usize = 400 << 10;
 const RECORD_OVERHEAD_BYTES: usize = 80;
 /// Each wave has its own deadline.
 const GROUPS_PER_WAVE: usize = 500;
-const MAX_LANES: usize = 4;
-const MIN_GROUPS_PER_LANE: usize = 16;
+const MAX_LANES: usize = 8;
+const MIN_GROUPS_PER_LANE: usize = 8;
 const RETRY_PAUSES_MS: [u64; 4] = [100, 300, 900, 2000];
 /// What a share group reports for a partition that it has not started on.
 const NO_START_OFFSET: i64 = -1;

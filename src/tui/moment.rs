@@ -28,6 +28,8 @@ pub struct Moment {
     pub(super) usages: Arc<Usages>,
     /// How many samples led here. Zero while the first is awaited.
     pub samples: usize,
+    /// How long a pause kept the sample from the screen.
+    pub held_ms: i64,
     /// A recording has no further sample.
     pub is_last: bool,
     /// What hides groups, commits or ends.
@@ -99,6 +101,7 @@ impl Fold {
             history: self.history.clone(),
             usages: self.usages.clone(),
             samples: self.samples,
+            held_ms: 0,
             is_last: false,
             faults: faults_among(snapshot, doubtful.clone()),
             lesser_faults: distinct(

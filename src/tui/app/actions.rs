@@ -126,11 +126,10 @@ impl App {
         self.ask();
     }
 
-    fn pause(&mut self, paused: bool) {
+    pub(super) fn pause(&mut self, paused: bool) {
         self.paused = paused;
-        if self.moment().origin.is_replay {
-            self.change_speed(1.0);
-        } else if paused {
+        self.change_speed(1.0);
+        if paused && !self.moment().origin.is_replay {
             let frozen = Arc::new(self.moment().frozen());
             self.withheld = Some((std::mem::replace(&mut self.shown.0, frozen), self.shown.1));
         } else if let Some(latest) = self.withheld.take() {

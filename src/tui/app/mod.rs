@@ -46,7 +46,7 @@ pub enum Order {
     Interval(Duration),
     Ask(u64, Question),
     Switch(String),
-    /// How many times faster than it was recorded. `None` stands still.
+    /// How many times faster than it was recorded. `None` is a pause, of live samples too.
     Play(Option<f64>),
     Seek(Seek),
 }
@@ -180,13 +180,17 @@ impl App {
     fn receive(&mut self, moment: Arc<Moment>) {
         if !Arc::ptr_eq(&moment.origin, &self.moment().origin) {
             (self.screen, self.trail) = (Screen::new(Page::Groups), Vec::new());
-            (self.paused, self.withheld, self.prompt, self.notice) = (false, None, None, None);
+            (self.prompt, self.notice) = (None, None);
+            if self.paused {
+                self.pause(false);
+            }
         }
+        let came = self.now - moment.held_ms;
         // A paused replay sends only what was sought.
         if self.paused && !moment.origin.is_replay {
-            self.withheld = Some((moment, self.now));
+            self.withheld = Some((moment, came));
         } else {
-            self.shown = (moment, self.now);
+            self.shown = (moment, came);
             self.rebuild();
         }
     }

@@ -1,8 +1,9 @@
 //! Samples a cluster, and answers the screen's questions beside that. Nothing here writes.
 
+use std::cell::RefCell;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -12,7 +13,7 @@ use super::Link;
 use crate::client::Client;
 use crate::config::ConfigError;
 use crate::config::contexts::Contexts;
-use crate::model::Scope;
+use crate::model::{Scope, Snapshot};
 use crate::reset::preview;
 use crate::sample::log::excerpt;
 use crate::sample::{Sampler, Source, Wants};
@@ -31,6 +32,38 @@ pub struct Cluster {
 /// Resolves the name of a context.
 pub type Connect = Box<dyn Fn(&str) -> Result<Cluster, ConfigError> + Send>;
 
+/// One cluster's samples on their way to the screen.
+struct Outlet<'a> {
+    origin: &'a Arc<Origin>,
+    moments: &'a watch::Sender<Arc<Moment>>,
+    fold: Fold,
+    /// Samples are then kept, and not assessed.
+    paused: bool,
+    /// When the latest sample came, until it is shown.
+    unshown: Option<Instant>,
+}
+
+impl Outlet<'_> {
+    fn push(&mut self, snapshot: Snapshot) {
+        self.fold.push(snapshot);
+        self.unshown = Some(Instant::now());
+        self.show();
+    }
+
+    fn pause(&mut self, paused: bool) {
+        self.paused = paused;
+        self.show();
+    }
+
+    fn show(&mut self) {
+        if let Some(came) = self.unshown.take_if(|_| !self.paused) {
+            let held_ms = came.elapsed().as_millis() as i64;
+            self.moments
+                .send_replace(Arc::new(Moment { held_ms, ..self.fold.moment(self.origin) }));
+        }
+    }
+}
+
 pub(super) async fn follow(
     mut cluster: Cluster,
     scope: &Scope,
@@ -41,7 +74,14 @@ pub(super) async fn follow(
     let interval = watch::Sender::new(interval);
     loop {
         cluster = {
-            let mut sampling = pin!(sample(&cluster, scope, interval.subscribe(), &moments));
+            let outlet = RefCell::new(Outlet {
+                origin: &cluster.origin,
+                moments: &moments,
+                fold: Fold::default(),
+                paused: false,
+                unshown: None,
+            });
+            let mut sampling = pin!(sample(&cluster, scope, interval.subscribe(), &outlet));
             let mut errands = FuturesUnordered::new();
             loop {
                 let order = tokio::select! {
@@ -64,7 +104,8 @@ pub(super) async fn follow(
                             drop(events.send(Event::Notice(words)));
                         }
                     },
-                    Some(Order::Play(_) | Order::Seek(_)) => {}
+                    Some(Order::Play(speed)) => outlet.borrow_mut().pause(speed.is_none()),
+                    Some(Order::Seek(_)) => {}
                     None => return,
                 }
             }
@@ -77,17 +118,13 @@ async fn sample(
     cluster: &Cluster,
     scope: &Scope,
     mut interval: watch::Receiver<Duration>,
-    moments: &watch::Sender<Arc<Moment>>,
+    outlet: &RefCell<Outlet<'_>>,
 ) {
     let sampler = Sampler::new(cluster.client.clone(), scope.clone(), cluster.wants.clone());
     let mut source = Source::live(sampler, *interval.borrow());
-    let mut fold = Fold::default();
     loop {
         tokio::select! {
-            Some(snapshot) = source.next() => {
-                fold.push(snapshot);
-                moments.send_replace(Arc::new(fold.moment(&cluster.origin)));
-            }
+            Some(snapshot) = source.next() => outlet.borrow_mut().push(snapshot),
             Ok(()) = interval.changed() => source.set_interval(*interval.borrow()),
         }
     }

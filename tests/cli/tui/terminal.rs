@@ -68,6 +68,22 @@ fn it_shows_an_outage_as_unknown_and_reconnects() {
 }
 
 #[test]
+fn the_end_of_a_pause_shows_the_latest_sample_without_a_new_one() {
+    let sim = cluster("billing");
+    let mut top = start(&sim.command("top --interval 100ms --timeout 10m"));
+    top.sees(&["billing", " 60 "]);
+    top.press("p").sees(&["PAUSED"]);
+    sim.change(|cluster| cluster.produce("t", 1, 7));
+    let before = sim.requests(ApiKey::OffsetFetch);
+    top.until("two more samples", |_| {
+        (sim.requests(ApiKey::OffsetFetch) > before + 2).then_some(())
+    });
+    (1..=3).for_each(|broker| sim.inject(Trouble::frozen(broker)));
+    top.sees(&["billing", " 60 "]);
+    top.press("p").sees(&["billing", " 67 "]);
+}
+
+#[test]
 fn signals_restore_the_terminal() {
     let sim = cluster("billing");
     for signal in [Signal::TERM, Signal::INT, Signal::HUP, Signal::QUIT] {

@@ -180,6 +180,34 @@ fn the_age_is_that_of_the_first_unread_record_on_every_kind_of_topic() {
 }
 
 #[test]
+fn many_commits_in_small_batches_cost_one_reading_of_the_log() {
+    const PARTITIONS: i32 = 40;
+    const RECORDS: i64 = 60;
+    let kafka = Cluster::builder().proxied().start();
+    kafka.create_topic("dense", PARTITIONS);
+    for _ in 0..RECORDS / 15 {
+        let batch = vec![rig::Record::sized(100).at(now_ms() - DAY); 15];
+        kafka.produce_batches("dense", &vec![batch; PARTITIONS as usize]);
+    }
+    for offset in (0..RECORDS).step_by(3) {
+        let commits: Vec<_> = (0..PARTITIONS).map(|number| ("dense", number, offset)).collect();
+        kafka.commit(&format!("g{offset}"), &commits);
+    }
+    let proxied = Laggard::at(&kafka.proxy().bootstrap());
+    // The log holds 270 kB.
+    let document = proxied.json(&[AGES, &["--all-groups", "--age-budget", "320KiB"]].concat());
+    assert!(items(&document["groups"]).iter().all(|group| group["age_exact"] == true));
+
+    let fetches = |limit: &str, code| {
+        kafka.proxy().take_counts();
+        proxied.run_json(&["check", "--all-groups", "--max-lag", limit]).expect_code(code);
+        kafka.proxy().take_counts().of(ApiKey::Fetch)
+    };
+    assert_eq!(fetches("60", 0), 0, "no tail is worth reading within the limit");
+    assert!(fetches("59", 1) > 0);
+}
+
+#[test]
 fn a_missing_permission_a_budget_or_a_quota_costs_only_ages() {
     let kafka = Cluster::builder().users(&["viewer"]).authorizer().proxied().start();
     let start = now_ms() - DAY;

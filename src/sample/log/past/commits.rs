@@ -48,6 +48,11 @@ impl Commits {
     pub fn append(&mut self, newer: Self, keep: usize) {
         for (topic, partitions) in newer.0 {
             let known = self.0.entry(topic).or_default();
+            if known.is_empty() {
+                // Built in one go, a tree takes half the memory.
+                *known = partitions.into_iter().collect();
+                continue;
+            }
             for (partition, newer) in partitions {
                 let series = known.entry(partition).or_default();
                 if !newer.points.is_empty() {

@@ -29,7 +29,7 @@ use crate::wire::DecodeError;
 use crate::wire::log::offsets_log::partition_of;
 
 /// What all groups together may hold in memory.
-const MAX_COMMITS: usize = 500_000;
+const MAX_COMMITS: usize = 400_000;
 const MAX_GENERATION_BYTES: usize = 64 * MIB;
 const MAX_TOPIC_NAMES: usize = 200_000;
 /// What one round may fetch along the tails, and for groups that are new since the first round.
