@@ -12,6 +12,7 @@ mod record;
 mod scope;
 mod session;
 mod setup;
+mod sink;
 mod stream;
 mod throttle;
 mod top;

@@ -9,6 +9,7 @@ use clap::ValueEnum;
 use foldhash::HashSet;
 use serde::Serialize;
 
+use super::sink::Sink;
 use crate::model::Fault;
 use crate::model::text::{is_unprintable, printable};
 use crate::report::json;
@@ -36,8 +37,6 @@ pub struct Output {
     standing_faults: HashSet<Fault>,
 }
 
-pub struct Sink(io::Result<File>);
-
 impl Output {
     pub(super) fn new(format: Format) -> Self {
         let stdout = io::stdout();
@@ -48,7 +47,7 @@ impl Output {
         let dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
         let layout = Layout { width, color: width.is_some() && !no_color && !dumb };
         // `Stdout` itself would search everything for line ends.
-        let sink = Sink(stdout.as_fd().try_clone_to_owned().map(File::from));
+        let sink = Sink::new(stdout.as_fd().try_clone_to_owned().map(File::from));
         Self {
             format,
             layout,
@@ -63,7 +62,7 @@ impl Output {
 
     /// Nobody reads any more, so a stream should stop.
     pub fn is_closed(&self) -> bool {
-        self.data.get_ref().0.is_err()
+        self.data.get_ref().error().is_some()
     }
 
     /// Refuses a format that the command does not have, before it does anything.
@@ -166,8 +165,8 @@ impl Output {
     /// An error if data was lost for another reason than that its reader left.
     pub(super) fn finish(&mut self) -> Result<(), &io::Error> {
         drop(self.data.flush());
-        match &self.data.get_ref().0 {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+        match self.data.get_ref().error() {
+            Some(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
             _ => Ok(()),
         }
     }
@@ -176,17 +175,4 @@ impl Output {
 /// If standard error is closed too, there is nobody left to tell.
 pub(super) fn remark(text: impl Display) {
     drop(io::stderr().write_all(format!("{}\n", printable(&text.to_string())).as_bytes()));
-}
-
-impl Write for Sink {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if let Ok(Err(error)) = self.0.as_mut().map(|file| file.write_all(bytes)) {
-            self.0 = Err(error);
-        }
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

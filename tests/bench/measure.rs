@@ -14,6 +14,7 @@ use crate::tool::Tool;
 /// The argument that makes this program time one command.
 pub const STOPWATCH: &str = "--stopwatch";
 const MOST_RUNS: usize = 101;
+const MOST_RESTED_RUNS: usize = 7;
 const TOO_SLOW_TO_COUNT: Duration = Duration::from_secs(5);
 
 /// One run of one tool.
@@ -31,7 +32,9 @@ impl Lab<'_> {
         let budget = Duration::from_secs(self.options.seconds.into());
         for _ in 0..MOST_RUNS {
             for (tool, runs) in tools.iter().zip(&mut runs) {
-                if runs.iter().map(|run| run.wall).sum::<Duration>() < budget {
+                let has_turns = tool.rest.is_zero() || runs.len() < MOST_RESTED_RUNS;
+                if has_turns && runs.iter().map(|run| run.wall).sum::<Duration>() < budget {
+                    std::thread::sleep(tool.rest);
                     runs.push(self.run(route, tool));
                 }
             }

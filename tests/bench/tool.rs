@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use rig::{Java, Version};
 use serde_json::Value;
@@ -23,6 +24,8 @@ pub struct Tool {
     /// Runs take these in turn, so that each reset has something to change.
     lines: Vec<String>,
     turn: Cell<usize>,
+    /// How long the cluster is left alone before each run.
+    pub rest: Duration,
     expected: Cell<Option<Lags>>,
 }
 
@@ -99,8 +102,8 @@ impl Tool {
     }
 
     fn new(name: &str, program: Program, line: &str) -> Self {
-        let (turn, expected) = Default::default();
-        Self { name: name.into(), program, lines: vec![line.into()], turn, expected }
+        let (turn, rest, expected) = Default::default();
+        Self { name: name.into(), program, lines: vec![line.into()], turn, rest, expected }
     }
 }
 

@@ -1,5 +1,7 @@
 //! `reset-offsets --execute`, with its journal and read-back, on groups whose consumers have left.
 
+use std::time::Duration;
+
 use crate::lab::{Lab, Route};
 use crate::report::Outcome;
 use crate::shape::members;
@@ -7,6 +9,8 @@ use crate::tool::Tool;
 
 const PARTITIONS: i32 = 50;
 const END: i64 = 100;
+/// A reset reads the last 15 s of the offsets log, which the runs before it have flooded.
+const REST: Duration = Duration::from_secs(16);
 
 pub fn against_script(lab: &Lab, groups: usize, route: &Route) -> Outcome {
     let kafka = lab.kafka();
@@ -30,12 +34,17 @@ pub fn against_script(lab: &Lab, groups: usize, route: &Route) -> Outcome {
     let line = |command: &str, set: &[String]| {
         format!("{command} --all-topics --execute --group {}", set.join(" --group "))
     };
-    let tools = [
+    let mut tools = [
         Tool::laggard(&line("reset-offsets", &sets[0])).named("laggard"),
         Tool::script(&line("--reset-offsets", &sets[1])),
     ]
     .map(|tool| tool.alternating(["--to-earliest", "--to-latest"]));
-    let outcome = lab.compare(route, &tools);
+    tools[0].rest = if groups > 1 { REST } else { Duration::ZERO };
+    let mut outcome = lab.compare(route, &tools);
+    if groups > 1 {
+        (tools[0].name, tools[0].rest) = ("laggard, back to back".into(), Duration::ZERO);
+        outcome.timings.extend(lab.compare(route, &tools[..1]).timings);
+    }
 
     for (tool, set) in tools.iter().zip(&sets) {
         let target = if tool.runs() % 2 == 1 { 0 } else { END };

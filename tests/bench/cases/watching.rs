@@ -36,7 +36,7 @@ pub fn refresh(lab: &Lab, shape: Size) -> Outcome {
     ))
 }
 
-/// A watch prints one line, so its CPU is that of the samples. Those of the other two hold ages.
+/// A watch prints one line, so its CPU is that of the samples. Those of `diagnose` hold ages.
 pub fn analysis(lab: &Lab) -> Outcome {
     let groups = lab.subject(Size::Large).options();
     let lines = [
@@ -44,6 +44,7 @@ pub fn analysis(lab: &Lab) -> Outcome {
         "lag --watch --top 1 --count 9 --interval 1s",
         "diagnose --for 8s --interval 1s",
         "check --max-lag 1000 --for 8s --interval 1s",
+        "check --max-age 1d --for 8s --interval 1s",
     ];
     let mut outcome = lab.compare(&Route::Counted, &lines.map(|line| of_groups(line, &groups)));
     for timing in &outcome.timings {
