@@ -1,6 +1,6 @@
 //! `cross-check` on each Kafka release, under live traffic.
 
-use rig::{Cluster, ConsumerSpec, Join, Version};
+use rig::{Cluster, ConsumerSpec, Join, Version, until};
 use serde_json::{Value, json};
 
 use crate::support::{Laggard, items};
@@ -43,7 +43,15 @@ fn agrees_under_traffic(version: Version) {
     consumers.iter().for_each(|consumer| consumer.wait_for_records(1));
 
     let laggard = Laggard::new(&kafka).args(&["--timeout", "60s"]);
-    let mut moving = 0;
+    let check_and_see_an_end_move = || {
+        let report = laggard.json(&["cross-check"]);
+        assert_eq!((&report["agree"], &report["blind_spots"]), (&json!(true), &json!(blind_spots)));
+        let agreed = |fact| count(&report, fact, "equal") + count(&report, fact, "moving");
+        assert_eq!(agreed("type"), if version == Version::LATEST { 5 } else { 4 }, "{report}");
+        assert!(agreed("member") >= 2 && agreed("commit") >= 1 && agreed("end") >= 5, "{report}");
+        count(&report, "end", "moving") > 0
+    };
+    let mut moved = false;
     for run in 0..RUNS {
         // Members join while the check runs.
         if run % 4 == 1 {
@@ -52,14 +60,10 @@ fn agrees_under_traffic(version: Version) {
         if run == 2 && version == Version::LATEST {
             consumers.push(kafka.java_consumer(live("modern").consumer_protocol()));
         }
-        let report = laggard.json(&["cross-check"]);
-        assert_eq!((&report["agree"], &report["blind_spots"]), (&json!(true), &json!(blind_spots)));
-        let agreed = |fact| count(&report, fact, "equal") + count(&report, fact, "moving");
-        assert_eq!(agreed("type"), if version == Version::LATEST { 5 } else { 4 }, "{report}");
-        assert!(agreed("member") >= 2 && agreed("commit") >= 1 && agreed("end") >= 5, "{report}");
-        moving += count(&report, "end", "moving");
+        moved |= check_and_see_an_end_move();
     }
-    assert!(moving > 0, "the traffic never moved an end during a check");
+    // The traffic comes in bursts, and a quick check can fall between two.
+    until("an end moves during a check", || moved || check_and_see_an_end_move());
 }
 
 #[test]
