@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub use finding::{Doubt, Finding, FindingId, Health, Severity, Subject, Verdict};
 pub use flow::{CatchUp, Flow, FlowSum, Trend, noise};
-pub use patience::{Blocked, Habit, LEAST_PATIENCE_MS, LEAST_WATCH_MS};
+pub use patience::{BLIND_PATIENCE_MS, Blocked, Habit, LEAST_PATIENCE_MS, LEAST_WATCH_MS};
 
 use super::history::{GroupTrack, History, LogTrack, RowTrack};
 use super::lag::{Age, Lag, Total};

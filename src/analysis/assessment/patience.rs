@@ -6,7 +6,7 @@ use crate::model::{Group, GroupState};
 /// No stand shorter than this is a stall: pauses and redeployments take as long.
 pub const LEAST_PATIENCE_MS: i64 = 15_000;
 /// With no habit to go by. Some applications commit once a minute.
-const BLIND_PATIENCE_MS: i64 = 75_000;
+pub const BLIND_PATIENCE_MS: i64 = 75_000;
 const MOST_PATIENCE_MS: i64 = 900_000;
 /// One default auto-commit interval, with a margin. Other machines' clocks can be wrong, so a
 /// stand is watched for this long whatever the timestamps say.

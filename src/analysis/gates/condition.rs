@@ -65,6 +65,8 @@ pub struct Answer {
     pub seen: String,
     /// What kept it from being known, where a request failed.
     pub fault: Option<Fault>,
+    /// It is unknown only until members that are running make their first commit.
+    pub awaits_first_commit: bool,
 }
 
 /// One condition on one group.
@@ -152,7 +154,7 @@ impl fmt::Display for Condition {
 
 impl Answer {
     pub(super) fn new(outcome: Outcome, seen: impl Into<String>) -> Self {
-        Self { outcome, value: None, seen: seen.into(), fault: None }
+        Self { outcome, value: None, seen: seen.into(), fault: None, awaits_first_commit: false }
     }
 
     pub(super) fn unknown(why: impl Into<String>) -> Self {
@@ -166,7 +168,7 @@ impl Answer {
 
     pub(super) fn measured(is_met: bool, value: i64, seen: String) -> Self {
         let outcome = if is_met { Outcome::Pass } else { Outcome::Fail };
-        Self { outcome, value: Some(value), seen, fault: None }
+        Self { value: Some(value), ..Self::new(outcome, seen) }
     }
 }
 

@@ -14,6 +14,7 @@ pub use condition::{Answer, Condition, Line, Outcome, Rule};
 use foldhash::HashSet;
 
 use self::goals::Ends;
+use super::assessment::BLIND_PATIENCE_MS;
 use super::history::History;
 use crate::model::text::duration;
 use crate::model::{ClockMs, FaultKind, Name, Scope, Snapshot};
@@ -185,7 +186,7 @@ impl Gate {
 
     fn gives_up(&self, worst: Outcome, now: ClockMs) -> bool {
         let Timing { window_ms, is_patient, retries, .. } = self.timing;
-        let patience_ms = if window_ms > 0 || retries { GRACE_MS } else { 0 };
+        let patience_ms = if window_ms > 0 || retries { self.patience_ms() } else { 0 };
         let mut faults = self.lines.iter().filter_map(|line| line.answer.fault.as_ref());
         match self.blind_since {
             // Waiting grants no right.
@@ -193,6 +194,16 @@ impl Gate {
             Some(since) => !is_patient && now - since >= patience_ms,
             None => worst == Outcome::Fail && !retries,
         }
+    }
+
+    /// A healthy group that has just started may take a minute to commit at all.
+    fn patience_ms(&self) -> i64 {
+        let of_completeness = self.lines.iter().filter(|it| it.condition == Condition::Complete);
+        let gaps = of_completeness.filter(|line| line.answer.outcome == Outcome::Unknown);
+        let patience = |line: &Line| {
+            if line.answer.awaits_first_commit { BLIND_PATIENCE_MS } else { GRACE_MS }
+        };
+        gaps.map(patience).min().unwrap_or(GRACE_MS)
     }
 
     fn verdict(&self, mut lines: Vec<Line>, ending: Option<Ending>) -> Verdict {

@@ -138,7 +138,10 @@ impl<'a> Subject<'a> {
             return Answer::unknown("it has no commits and reads no topic that can be seen");
         }
         match self.find(|part| part.proven_lag().is_none()).filter(|_| !is_wait) {
-            Some((_, names)) => Answer::unknown(format!("records but no commit on {names}")),
+            Some((_, names)) => Answer {
+                awaits_first_commit: !self.group.members().is_empty(),
+                ..Answer::unknown(format!("records but no commit on {names}"))
+            },
             None if self.parts.is_empty() => Answer::new(Outcome::Pass, "the group is seen"),
             None => Answer::new(Outcome::Pass, plural(self.parts.len(), "partition") + " seen"),
         }

@@ -71,6 +71,20 @@ fn a_fault_starts_the_window_again_and_a_lasting_one_never_passes() {
 }
 
 #[test]
+fn a_first_commit_is_awaited_for_longer_than_a_fault() {
+    let by_default = Timing { is_patient: false, ..timing(10, 140) };
+    let first_commit_at = |second: i64, members: &'static [&str]| {
+        run(&LAG, by_default, move |it| {
+            it.members(members);
+            it.group().rows[2].commit = Ok((it.second >= second).then_some(1000));
+        })
+    };
+    assert!(matches!(first_commit_at(60, &["m1"]), (Outcome::Pass, 70, _)));
+    assert!(matches!(first_commit_at(90, &["m1"]), (Outcome::Unknown, 76, _)));
+    assert!(matches!(first_commit_at(60, &[]), (Outcome::Unknown, 16, _)));
+}
+
+#[test]
 fn a_violation_ends_the_gate_unless_it_retries() {
     let hiccup =
         |it: &mut Timeline| work(it, 60, if (5..9).contains(&it.second) { 0 } else { 999 }, 1);
