@@ -108,7 +108,7 @@ fn delimiter(text: &str) -> u8 {
     let score = |delimiter: &u8| {
         rows(text, *delimiter).take(50).flatten().filter(|row| numbers_in(row) >= 2).count()
     };
-    [b'\t', b';', b','].into_iter().max_by_key(score).unwrap_or(b',')
+    (*b"\t;,").into_iter().max_by_key(score).unwrap_or(b',')
 }
 
 fn numbers_in(row: &Row) -> usize {

@@ -141,6 +141,6 @@ impl Java {
 fn javac(class_path: &str, classes: &Path, file: &Path) -> Command {
     let mut javac = Command::new("javac");
     javac.args(["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-proc:none"]);
-    javac.args(["-encoding", "UTF-8", "-cp", class_path, "-d"]).arg(classes).arg(file);
+    javac.args(["--release", "25", "-cp", class_path, "-d"]).arg(classes).arg(file);
     javac
 }
