@@ -298,6 +298,8 @@ fn share_and_streams_groups_and_a_change_of_protocol_have_histories_too() {
                 let _stays = kafka.java_consumer(first);
                 settled(name, 1);
                 let leaves = kafka.java_consumer(second);
+                // The run that first sees both may have read the type before the second joined.
+                settled(name, 2);
                 let history = settled(name, 2);
                 assert_eq!(history["type"], if name == "upgraded" { "consumer" } else { name });
                 let last = items(&history["events"]).last().unwrap();
