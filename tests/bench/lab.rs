@@ -3,6 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::ffi::OsStr;
 use std::fs;
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -54,6 +55,7 @@ pub struct Lab<'a> {
     pub options: &'a Options,
     kafka: OnceCell<Cluster>,
     shape: RefCell<Shape>,
+    laggard: OnceCell<PathBuf>,
     peer: OnceCell<PathBuf>,
     scratch: TempDir,
 }
@@ -64,6 +66,7 @@ impl<'a> Lab<'a> {
             options,
             kafka: OnceCell::new(),
             shape: RefCell::new(Shape::new(options.seed)),
+            laggard: OnceCell::new(),
             peer: OnceCell::new(),
             scratch: TempDir::with_prefix("laggard-bench-").expect("create a scratch directory"),
         }
@@ -78,9 +81,8 @@ impl<'a> Lab<'a> {
         rig::isolated(program, self.scratch())
     }
 
-    pub fn laggard(&self) -> PathBuf {
-        let binary = &self.options.binary;
-        binary.canonicalize().unwrap_or_else(|error| panic!("{}: {error}", binary.display()))
+    pub fn laggard(&self) -> &Path {
+        self.laggard.get_or_init(|| uncached(&self.options.binary))
     }
 
     pub fn peer(&self) -> &Path {
@@ -90,7 +92,7 @@ impl<'a> Lab<'a> {
             go.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../bench/peer"));
             go.args(["build", "-buildvcs=false", "-o"]).arg(&peer);
             Process::spawn(go).finish_within(Duration::from_secs(900)).expect_code(0);
-            peer
+            uncached(&peer)
         })
     }
 
@@ -118,8 +120,7 @@ impl<'a> Lab<'a> {
             let one = self.shape.borrow().subject(Size::One).options();
             let (all, one) = (Tool::laggard("lag"), Tool::laggard(&format!("lag {one}")));
             let peer = Tool::peer("");
-            let started = Instant::now();
-            for turn in (0..WARM_UP_RUNS).take_while(|_| started.elapsed() < LONGEST_WARM_UP) {
+            for turn in warm_up_turns() {
                 self.run(&Route::Loopback, if turn % 10 == 0 { &peer } else { &all });
                 self.run(&Route::Loopback, &one);
             }
@@ -164,4 +165,22 @@ impl<'a> Lab<'a> {
             .property("sasl.enabled.mechanisms", "SCRAM-SHA-256")
             .property("scram-sha-256.sasl.jaas.config", login)
     }
+}
+
+pub fn warm_up_turns() -> impl Iterator<Item = usize> {
+    let started = Instant::now();
+    (0..WARM_UP_RUNS).take_while(move |_| started.elapsed() < LONGEST_WARM_UP)
+}
+
+/// Linux caches a file that was just written in large pieces, and counts each whole in the memory
+/// of a program that runs from it. This makes the first run read it from disk, as an installed one is.
+fn uncached(program: &Path) -> PathBuf {
+    let path =
+        program.canonicalize().unwrap_or_else(|error| panic!("{}: {error}", program.display()));
+    let file = fs::File::open(&path).expect("open the program");
+    file.sync_all().expect("write the program to disk");
+    // SAFETY: the descriptor is open, and the call touches no memory.
+    let error = unsafe { libc::posix_fadvise(file.as_raw_fd(), 0, 0, libc::POSIX_FADV_DONTNEED) };
+    assert_eq!(error, 0, "drop {} from the page cache", path.display());
+    path
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::lab::{Lab, Route};
+use crate::lab::{Lab, Route, warm_up_turns};
 use crate::report::Outcome;
 use crate::shape::members;
 use crate::tool::Tool;
@@ -39,6 +39,9 @@ pub fn against_script(lab: &Lab, groups: usize, route: &Route) -> Outcome {
         Tool::script(&line("--reset-offsets", &sets[1])),
     ]
     .map(|tool| tool.alternating(["--to-earliest", "--to-latest"]));
+    for _ in warm_up_turns() {
+        lab.run(&Route::Loopback, &tools[0]);
+    }
     tools[0].rest = if groups > 1 { REST } else { Duration::ZERO };
     let mut outcome = lab.compare(route, &tools);
     if groups > 1 {
