@@ -42,6 +42,7 @@ pub fn against_script(lab: &Lab, groups: usize, route: &Route) -> Outcome {
     for _ in warm_up_turns() {
         lab.run(&Route::Loopback, &tools[0]);
     }
+    std::thread::sleep(REST);
     tools[0].rest = if groups > 1 { REST } else { Duration::ZERO };
     let mut outcome = lab.compare(route, &tools);
     if groups > 1 {
