@@ -132,6 +132,11 @@ impl Condition {
         )
     }
 
+    /// It is judged on an assessment, for which each row must be followed over time.
+    pub(super) fn is_assessed(self) -> bool {
+        matches!(self, Self::Progress | Self::FailOn(_) | Self::CaughtUp | Self::Drained { .. })
+    }
+
     /// One of those that `wait` waits for.
     pub(super) fn is_goal(self) -> bool {
         matches!(self, Self::CaughtUp | Self::Drained { .. } | Self::Settled { .. } | Self::Empty)

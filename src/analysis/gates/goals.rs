@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::condition::{Answer, Outcome};
 use super::subject::{Part, Subject};
+use crate::analysis::assessment::GroupAssessment;
 use crate::analysis::lag::Lag;
 use crate::model::text::duration;
 use crate::model::waiting::Waiting;
@@ -59,7 +60,7 @@ impl Ends {
 }
 
 impl Subject<'_> {
-    pub(super) fn caught_up(&self, ends: &Ends) -> Answer {
+    pub(super) fn caught_up(&self, ends: &Ends, assessed: &GroupAssessment) -> Answer {
         let left = |part: Part| {
             let End { target, was_empty, .. } = ends.of(self.snapshot, part)?;
             let unread = part.unread()?;
@@ -75,13 +76,13 @@ impl Subject<'_> {
                 _ => until_target(commit?).min(unread),
             })
         };
-        let pace = |part: Part| self.assessed.rows[part.index].flow.rate_out;
+        let pace = |part: Part| assessed.rows[part.index].flow.rate_out;
         self.remainder(left, pace, "past the ends as they were at the start")
     }
 
-    pub(super) fn drained(&self, ends: &Ends, quiet_ms: i64) -> Answer {
+    pub(super) fn drained(&self, ends: &Ends, quiet_ms: i64, assessed: &GroupAssessment) -> Answer {
         let pace = |part: Part| {
-            let flow = self.assessed.rows[part.index].flow;
+            let flow = assessed.rows[part.index].flow;
             Some(flow.rate_out? - flow.rate_in?)
         };
         let answer = self.remainder(|part| part.unread(), pace, "nothing is left to read");

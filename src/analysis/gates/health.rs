@@ -2,7 +2,9 @@
 
 use super::condition::{Answer, Outcome};
 use super::subject::{Part, Subject};
-use crate::analysis::assessment::{self, Finding, FindingId, LEAST_WATCH_MS, Severity};
+use crate::analysis::assessment::{
+    self, Finding, FindingId, GroupAssessment, LEAST_WATCH_MS, Severity,
+};
 use crate::analysis::lag::Age;
 use crate::model::text::{duration, plural};
 use crate::model::{Generation, GenerationSource, GroupKind, GroupState, Membership, Subscribed};
@@ -124,8 +126,8 @@ impl Subject<'_> {
     }
 
     /// Wherever records wait, the commit must be seen to move within the group's own habit.
-    pub(super) fn progress(&self) -> Answer {
-        let blocked = |part: Part| self.assessed.rows[part.index].blocked;
+    pub(super) fn progress(&self, assessed: &GroupAssessment) -> Answer {
+        let blocked = |part: Part| assessed.rows[part.index].blocked;
         if let Some((part, names)) = self.find(|it| blocked(it).is_some_and(|it| it.is_stalled())) {
             let stood = duration(blocked(part).map_or(0, |it| it.ms));
             let seen = format!("records wait, and no commit for {stood}, on {names}");
@@ -133,7 +135,7 @@ impl Subject<'_> {
         }
         let tracks = self.track.rows();
         let any_moved = self.parts.iter().any(|part| tracks[part.index].moved_at().is_some());
-        let due_ms = self.assessed.habit.interval_ms.map_or(0, |ms| 2 * ms).max(LEAST_WATCH_MS);
+        let due_ms = assessed.habit.interval_ms.map_or(0, |ms| 2 * ms).max(LEAST_WATCH_MS);
         let is_unproven = |part: Part| {
             let track = &tracks[part.index];
             let only_just_waits = any_moved && track.wait().is_some_and(|it| it.seen_to_begin);
@@ -149,16 +151,16 @@ impl Subject<'_> {
         }
     }
 
-    pub(super) fn fail_on(&self, least: Severity) -> Answer {
+    pub(super) fn fail_on(&self, least: Severity, assessed: &GroupAssessment) -> Answer {
         let counts = |id| id != FindingId::AbandonedTopic;
-        let findings = self.assessed.findings.iter();
+        let findings = assessed.findings.iter();
         let findings =
             findings.filter(|it| it.severity >= least && counts(it.id) && self.covers(it));
         let found: Vec<_> = findings.map(|it| format!("{}: {}", it.id, it.summary)).collect();
         if !found.is_empty() {
             return Answer::new(Outcome::Fail, found.join("; "));
         }
-        let doubts = self.assessed.undecided.iter().filter(|(id, _)| counts(*id));
+        let doubts = assessed.undecided.iter().filter(|(id, _)| counts(*id));
         match doubts.min_by_key(|(_, doubt)| doubt.wait_ms.is_some()) {
             Some((id, doubt)) => {
                 let outcome =

@@ -79,10 +79,10 @@ impl Gate {
     /// `scope` is what the samples will cover.
     pub fn new(scope: Scope, rules: Vec<Rule>, timing: Timing) -> Self {
         Self {
+            history: history_for(&rules),
             scope,
             rules,
             timing,
-            history: History::default(),
             ends: Ends::default(),
             latest: Arc::default(),
             began: None,
@@ -157,11 +157,12 @@ impl Gate {
             self.ends.observe(&snapshot);
         } else if worst(&self.lines) == Outcome::Fail {
             // The new window must not be judged by the rebalances of the old one.
-            self.history = History::default();
+            self.history = history_for(&self.rules);
         }
         self.latest = Arc::new(snapshot);
         self.history.push(self.latest.clone());
-        self.lines = sample::judge(&self.history, &self.ends, &self.scope, &self.rules);
+        self.lines =
+            sample::judge(&self.latest, &self.history, &self.ends, &self.scope, &self.rules);
     }
 
     fn break_window(&mut self) {
@@ -225,6 +226,11 @@ impl Gate {
         let watched_ms = self.began.map_or(0, |began| self.latest.clock - began);
         Verdict { outcome: worst(&lines), lines, ending, watched_ms, snapshot: self.latest.clone() }
     }
+}
+
+fn history_for(rules: &[Rule]) -> History {
+    let mut conditions = rules.iter().flat_map(|rule| &rule.conditions);
+    if conditions.any(|it| it.is_assessed()) { History::default() } else { History::without_rows() }
 }
 
 fn worst(lines: &[Line]) -> Outcome {

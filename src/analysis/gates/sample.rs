@@ -1,22 +1,29 @@
 //! Judges one sample: a line for each rule, group and condition.
 
+use std::cell::LazyCell;
+
 use foldhash::HashSet;
 
 use super::condition::{Answer, Condition, Line, Outcome, Rule};
 use super::goals::Ends;
 use super::subject::Subject;
-use crate::analysis::assessment::Assessment;
+use crate::analysis::assessment::{Assessment, GroupAssessment};
 use crate::analysis::history::History;
+use crate::analysis::lag::Lag;
 use crate::model::{Name, Scope, Snapshot};
 
-/// `scope` is what was sampled. Each of its names and patterns must come to be judged.
-pub(super) fn judge(history: &History, ends: &Ends, scope: &Scope, rules: &[Rule]) -> Vec<Line> {
+/// `snapshot` is the latest in `history`. `scope` is what was sampled. Each of its names and patterns must come to be judged.
+pub(super) fn judge(
+    snapshot: &Snapshot,
+    history: &History,
+    ends: &Ends,
+    scope: &Scope,
+    rules: &[Rule],
+) -> Vec<Line> {
     let mut conditions = rules.iter().flat_map(|rule| &rule.conditions);
-    let assessment = match conditions.any(|it| matches!(it, Condition::FailOn(_))) {
-        true => Assessment::of(history),
-        false => Assessment::measure(history),
-    };
-    let snapshot = &*assessment.snapshot;
+    let wants_findings = conditions.any(|it| matches!(it, Condition::FailOn(_)));
+    let assess = if wants_findings { Assessment::of } else { Assessment::measure };
+    let assessment = LazyCell::new(|| assess(history));
     let named: HashSet<&Name> = scope.groups.iter().collect();
     let hidden = |fault| Line::of_gate(Condition::Complete, Answer::hidden("", fault));
     let mut lines: Vec<_> = snapshot.faults.iter().map(hidden).collect();
@@ -24,17 +31,19 @@ pub(super) fn judge(history: &History, ends: &Ends, scope: &Scope, rules: &[Rule
     for rule in rules {
         let mut unread: Vec<_> = rule.scope.topics.iter().collect();
         let mut is_expected = false;
-        for ((group, track), judged) in assessment.iter().zip(history.tracks()).zip(&mut judged) {
-            if !rule.scope.has_group(&group.0.name) {
+        for (index, (group, track)) in snapshot.groups.iter().zip(history.tracks()).enumerate() {
+            if !rule.scope.has_group(&group.name) {
                 continue;
             }
-            let subject = Subject::new(snapshot, group, track, rule);
-            let is_named = named.contains(&group.0.name);
+            let lags: Vec<_> = group.rows.iter().map(|row| Lag::of(snapshot, row)).collect();
+            let subject = Subject::new(snapshot, (group, &lags), track, rule);
+            let is_named = named.contains(&group.name);
             is_expected |= !is_named;
             unread.retain(|topic| !subject.reads(topic));
             if is_named || !subject.is_bystander() {
-                *judged = true;
-                judge_group(&subject, is_named, ends, assessment.watched_ms, &mut lines);
+                judged[index] = true;
+                let assessed = || &assessment.groups[index];
+                judge_group(&subject, assessed, is_named, ends, history.watched_ms(), &mut lines);
             }
         }
         lines.extend(unread.iter().filter(|_| is_expected).map(|named| {
@@ -68,8 +77,9 @@ fn unjudged(snapshot: &Snapshot, scope: &Scope, judged: &[bool]) -> impl Iterato
         .chain(patterns.map(|it| format!("no group to judge matches {:?}", it.as_str())))
 }
 
-fn judge_group(
+fn judge_group<'a>(
     subject: &Subject,
+    assessed: impl Fn() -> &'a GroupAssessment,
     is_named: bool,
     ends: &Ends,
     watched_ms: i64,
@@ -90,10 +100,10 @@ fn judge_group(
             Condition::MinMembers(least) => subject.min_members(least),
             Condition::Stable => subject.stable(),
             Condition::MaxRebalances(most) => subject.max_rebalances(most, watched_ms),
-            Condition::Progress => subject.progress(),
-            Condition::FailOn(severity) => subject.fail_on(severity),
-            Condition::CaughtUp => subject.caught_up(ends),
-            Condition::Drained { quiet_ms } => subject.drained(ends, quiet_ms),
+            Condition::Progress => subject.progress(assessed()),
+            Condition::FailOn(severity) => subject.fail_on(severity, assessed()),
+            Condition::CaughtUp => subject.caught_up(ends, assessed()),
+            Condition::Drained { quiet_ms } => subject.drained(ends, quiet_ms, assessed()),
             Condition::Settled { members } => subject.settled(members, watched_ms),
             Condition::Empty => subject.empty(),
             Condition::Complete | Condition::Window { .. } => continue,

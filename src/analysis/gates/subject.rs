@@ -2,7 +2,6 @@
 
 use super::GRACE_MS;
 use super::condition::{Answer, Condition, Outcome, Rule};
-use crate::analysis::assessment::GroupAssessment;
 use crate::analysis::history::GroupTrack;
 use crate::analysis::lag::Lag;
 use crate::model::text::plural;
@@ -13,7 +12,6 @@ pub(super) struct Subject<'a> {
     pub snapshot: &'a Snapshot,
     pub group: &'a Group,
     pub track: &'a GroupTrack,
-    pub assessed: &'a GroupAssessment,
     pub rule: &'a Rule,
     /// The rows in the rule's topics, without those on topics that the group has left.
     pub parts: Vec<Part<'a>>,
@@ -51,17 +49,17 @@ impl Part<'_> {
 impl<'a> Subject<'a> {
     pub fn new(
         snapshot: &'a Snapshot,
-        (group, assessed): (&'a Group, &'a GroupAssessment),
+        (group, lags): (&'a Group, &'a [Lag]),
         track: &'a GroupTrack,
         rule: &'a Rule,
     ) -> Self {
-        let rows = group.rows.iter().zip(&assessed.rows).enumerate();
-        let parts = rows.map(|(index, (row, measured))| Part { index, row, lag: &measured.lag });
+        let rows = group.rows.iter().zip(lags).enumerate();
+        let parts = rows.map(|(index, (row, lag))| Part { index, row, lag });
         let parts = parts.filter(|Part { row, .. }| {
             row.subscribed != Subscribed::No
                 && rule.scope.has_partition(&snapshot.topic(row).name, row.partition)
         });
-        Self { snapshot, group, track, assessed, rule, parts: parts.collect() }
+        Self { snapshot, group, track, rule, parts: parts.collect() }
     }
 
     pub fn name_of(&self, part: Part) -> String {

@@ -50,6 +50,7 @@ pub(super) struct Round<'a> {
     pub limits: Limits,
     /// When watching began.
     pub began: EpochMs,
+    pub skips_rows: bool,
     pub events: &'a mut Events,
     /// By member: whether it committed anywhere.
     pub committers: Vec<bool>,
@@ -82,6 +83,10 @@ impl GroupTrack {
             self.take_generation(round, event);
         }
         self.observe_state(round, group);
+        self.listed_at = round.snapshot.clock;
+        if round.skips_rows {
+            return;
+        }
         self.align_rows(round, group);
         if self.observe_rows(round, group) && was_empty && self.state == Some(GroupState::Empty) {
             self.unattended_at = Some(round.snapshot.clock);
@@ -147,7 +152,7 @@ impl GroupTrack {
         let keys =
             (group.rows.iter()).map(|row| (round.topics[row.topic as usize].serial, row.partition));
         let gone = align(&mut self.rows, keys, group.faults().next().is_some());
-        (self.listed_rows, self.listed_at) = (group.rows.len(), round.snapshot.clock);
+        self.listed_rows = group.rows.len();
         if !gone.is_empty() || self.rows.iter().zip(0..).any(|(row, at)| row.place != Some(at)) {
             self.series.rearrange(self.rows.iter().map(|row| row.place));
             self.rows.iter_mut().zip(0..).for_each(|(row, at)| row.place = Some(at));

@@ -37,6 +37,7 @@ const BUDGET_OF_MARKS: usize = 800_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct History {
+    skips_rows: bool,
     latest: Option<Arc<Snapshot>>,
     began: Option<(EpochMs, ClockMs)>,
     /// The last few times between samples.
@@ -72,6 +73,11 @@ impl Limits {
 }
 
 impl History {
+    /// One that follows only states and generations, at a small part of the cost. It cannot be assessed.
+    pub fn without_rows() -> Self {
+        Self { skips_rows: true, ..Self::default() }
+    }
+
     pub fn push(&mut self, snapshot: Arc<Snapshot>) {
         let (began, _) = *self.began.get_or_insert((snapshot.time, snapshot.clock));
         if let Some(before) = &self.latest {
@@ -103,6 +109,7 @@ impl History {
             topics: &self.topics,
             limits: Limits::share(listed.len() + hidden.len(), rows),
             began,
+            skips_rows: self.skips_rows,
             events: &mut self.events,
             committers: Vec::new(),
         };
