@@ -158,22 +158,29 @@ pub struct Total {
 
 impl Total {
     pub fn of_group(snapshot: &Snapshot, group: &Group) -> Self {
-        // Unseen members may own partitions that have no commit.
-        let rows_missing = group.faults().next().is_some();
-        let mut total = Self { rows_missing, ..Self::default() };
+        let mut total = Self::before_rows(group);
         group.rows.iter().for_each(|row| total.add(snapshot, row));
         total
     }
 
+    pub fn before_rows(group: &Group) -> Self {
+        // Unseen members may own partitions that have no commit.
+        Self { rows_missing: group.faults().next().is_some(), ..Self::default() }
+    }
+
     pub fn add(&mut self, snapshot: &Snapshot, row: &Row) {
-        let lag = Lag::of(snapshot, row);
+        self.add_measured(snapshot, row, &Lag::of(snapshot, row));
+    }
+
+    #[inline]
+    pub fn add_measured(&mut self, snapshot: &Snapshot, row: &Row, lag: &Lag) {
         self.partitions += 1;
         if row.subscribed == Subscribed::No {
             self.abandoned += 1;
             self.abandoned_lag = self.abandoned_lag.saturating_add(lag.value().unwrap_or(0));
             return;
         }
-        match lag {
+        match *lag {
             Lag::NoCommit { .. } => self.no_commit += 1,
             Lag::PastLogEnd { .. } => self.past_end += 1,
             Lag::Unknown(_) => self.unknown += 1,

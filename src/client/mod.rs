@@ -124,12 +124,13 @@ impl Client {
 
     /// Starts connecting to the brokers of a small cluster, so that leaders are ready by the
     /// time it is known which ones are needed.
-    pub fn connect_ahead(&self) {
+    pub fn connect_ahead(&self) -> Vec<Connection> {
         let addresses: Vec<_> = self.view().brokers.values().cloned().collect();
-        if addresses.len() <= MAX_SPECULATIVE_CONNECTIONS {
-            let mut pool = self.pool();
-            addresses.iter().for_each(|address| drop(pool.connection(address)));
+        if addresses.len() > MAX_SPECULATIVE_CONNECTIONS {
+            return Vec::new();
         }
+        let mut pool = self.pool();
+        addresses.iter().map(|address| pool.connection(address)).collect()
     }
 
     pub fn brokers(&self) -> Vec<(BrokerId, Address)> {

@@ -15,20 +15,20 @@ const JCEKS_MAGIC: [u8; 4] = [0xce; 4];
 const SHA1_LENGTH: usize = 20;
 
 #[derive(Default)]
-pub(super) struct Store {
+pub struct Store {
     /// With a key, its own chain. Without, what the store trusts.
     pub certificates: Vec<X509>,
     pub key: Option<PKey<Private>>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Purpose<'a> {
+pub enum Purpose<'a> {
     Trust,
     Identity { key_password: Option<&'a str> },
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum StoreError {
+pub enum StoreError {
     StorePassword,
     KeyPassword,
     Jceks,
@@ -36,7 +36,7 @@ pub(super) enum StoreError {
     UnknownFormat,
 }
 
-pub(super) fn open(
+pub fn open(
     bytes: &[u8],
     password: Option<&str>,
     purpose: Purpose<'_>,

@@ -6,7 +6,7 @@ pub mod contexts;
 mod files;
 mod jaas;
 mod key;
-mod key_stores;
+pub mod key_stores;
 mod librdkafka;
 mod properties;
 mod properties_file;

@@ -1,6 +1,7 @@
 //! Groups of every kind, in one shape.
 
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -41,8 +42,8 @@ pub struct Membership {
     /// `consumer`, `connect`, `share` and so on. Empty for a group that never had members.
     pub protocol_type: Name,
     pub assignor: Option<Name>,
-    /// By member id.
-    pub members: Vec<Member>,
+    /// By member id. Samples share them until they change.
+    pub members: Arc<[Member]>,
     /// The epoch of the target assignment. Classic groups have none.
     pub assignment_epoch: Option<i32>,
 }

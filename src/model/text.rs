@@ -1,9 +1,9 @@
 //! Names, numbers and times as text for people. Every layer that words a message uses these.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use jiff::Timestamp;
+use jiff::tz::Offset;
 
 use super::EpochMs;
 
@@ -49,7 +49,7 @@ pub fn shell_word(text: &str) -> Cow<'_, str> {
 
 /// A group as the argument of a suggested command. A name that looks like a flag is not one.
 pub fn group_argument(group: &str) -> String {
-    format!("{}{}", if group.starts_with('-') { "--group=" } else { "" }, shell_word(group))
+    [if group.starts_with('-') { "--group=" } else { "" }, &shell_word(group)].concat()
 }
 
 /// RFC 3339 in UTC, with milliseconds. A time outside the years -9999 to 9999 stays a number.
@@ -59,7 +59,7 @@ pub fn instant(time: EpochMs) -> String {
 
 /// `03:14:07Z`.
 pub fn time_of_day(time: EpochMs) -> String {
-    let clock = |at: Timestamp| at.strftime("%H:%M:%SZ").to_string();
+    let clock = |at: Timestamp| format!("{:.0}Z", Offset::UTC.to_datetime(at).time());
     Timestamp::from_millisecond(time).map_or_else(|_| time.to_string(), clock)
 }
 
@@ -73,7 +73,7 @@ pub fn duration(ms: i64) -> String {
     let (mut text, mut rest) = (String::new(), ms);
     for &(size, unit) in UNITS[largest..].iter().take(2) {
         if rest >= size {
-            write!(text, "{}{unit}", rest / size).expect("a String accepts any write");
+            text.extend([itoa::Buffer::new().format(rest / size), unit]);
         }
         rest %= size;
     }
@@ -95,18 +95,21 @@ fn scaled(mut value: f64, base: f64, units: [&str; 7]) -> String {
     while value.abs() >= base - 0.5 && unit + 1 < units.len() {
         (value, unit) = (value / base, unit + 1);
     }
-    let digits = format!("{value:.*}", usize::from(value.abs() < 9.95));
-    // Only a true zero may read as 0.
-    match digits.strip_suffix(".0").unwrap_or(&digits) {
-        "0" | "-0" if value != 0.0 => format!("<0.1{}", units[unit]),
-        "-0" => format!("0{}", units[unit]),
-        digits => format!("{digits}{}", units[unit]),
+    // As integers, since formatting a float takes ten times as long.
+    let (size, sign) = (value.abs(), if value < 0.0 { "-" } else { "" });
+    let tenths = if size < 9.95 { (size * 10.0).round() } else { size.round() * 10.0 } as u64;
+    let (mut whole, mut tenth) = (itoa::Buffer::new(), itoa::Buffer::new());
+    match (whole.format(tenths / 10), tenth.format(tenths % 10)) {
+        // Only a true zero may read as 0.
+        ("0", "0") if value != 0.0 => ["<0.1", units[unit]].concat(),
+        (whole, "0") => [sign, whole, units[unit]].concat(),
+        (whole, tenth) => [sign, whole, ".", tenth, units[unit]].concat(),
     }
 }
 
 /// `1 member`, `3 members`.
 pub fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    [itoa::Buffer::new().format(count), " ", noun, if count == 1 { "" } else { "s" }].concat()
 }
 
 /// Sorted partition numbers as `0-3,7`.

@@ -123,7 +123,7 @@ fn group_facts(
             state: GroupState::Dead,
             protocol_type: "".into(),
             assignor: None,
-            members: Vec::new(),
+            members: [].into(),
             assignment_epoch: None,
         })),
     };

@@ -1,5 +1,6 @@
 //! Every commit of some groups.
 
+use foldhash::HashMap;
 use futures_util::future::try_join_all;
 use tokio::time::Instant;
 
@@ -57,15 +58,19 @@ fn answers<R>(
 where
     R: for<'a> Request<Reply<'a> = Vec<GroupOffsets<'a>>>,
 {
-    let mut answers = Vec::with_capacity(groups.len());
+    let (mut answers, mut names) = (Vec::with_capacity(groups.len()), HashMap::default());
     for (batch, reply) in batches.iter().zip(replies) {
-        answers
-            .extend(reply.decode()?.into_iter().map(|g| (g.group.unwrap_or(batch[0]), answer(g))));
+        let groups = reply.decode()?.into_iter();
+        answers.extend(groups.map(|g| (g.group.unwrap_or(batch[0]), answer(g, &mut names))));
     }
     Ok(align(groups.iter().copied(), answers))
 }
 
-fn answer(group: GroupOffsets<'_>) -> Answer<Vec<TopicCommits>> {
+/// Many groups read one topic, so they share its name through `names`.
+fn answer<'a>(
+    group: GroupOffsets<'a>,
+    names: &mut HashMap<&'a str, Name>,
+) -> Answer<Vec<TopicCommits>> {
     if group.error == ErrorCode::GROUP_ID_NOT_FOUND {
         return Ok(Vec::new());
     }
@@ -81,6 +86,9 @@ fn answer(group: GroupOffsets<'_>) -> Answer<Vec<TopicCommits>> {
     if let Some(code) = errors.find(|code| *code != ErrorCode::NONE && passing.contains(code)) {
         return Err(code.into());
     }
-    let own = |(topic, partitions): (&str, _)| TopicCommits { topic: topic.into(), partitions };
+    let own = |(topic, partitions): (&'a str, _)| {
+        let topic = names.entry(topic).or_insert_with(|| topic.into()).clone();
+        TopicCommits { topic, partitions }
+    };
     Ok(group.topics.into_iter().map(own).collect())
 }

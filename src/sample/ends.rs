@@ -4,6 +4,7 @@ use futures_util::future::join3;
 use tokio::time::Instant;
 
 use super::Clock;
+use super::early::EarlyBounds;
 use super::offsets::{self, Key, Position};
 use super::rows::Catalog;
 use crate::client::Client;
@@ -14,6 +15,7 @@ pub(super) async fn read(
     catalog: &Catalog,
     groups: &[Group],
     stable_end: bool,
+    early: Option<EarlyBounds<'_>>,
     clock: Clock,
     deadline: Instant,
 ) -> Vec<Topic> {
@@ -21,8 +23,9 @@ pub(super) async fn read(
     let wanted = wanted(&topics, groups);
     let keys: Vec<Key<'_>> =
         wanted.iter().map(|w| (&*catalog.topics[w.topic].0, w.partition)).collect();
-    let bounds = |keys, position| offsets::bounds(client, keys, position, deadline);
-    let read_at = clock.now();
+    let early = early.as_ref().filter(|early| early.covers(&keys));
+    let bounds = |keys, position| offsets::bounds_after(early, client, keys, position, deadline);
+    let read_at = early.map_or_else(|| clock.now(), |early| early.asked_at);
     // A broker answers in this order, so the start and the stable end cannot pass the end.
     let (starts, stable_ends, mut ends) = join3(
         bounds(&keys, Position::Start),
@@ -36,7 +39,8 @@ pub(super) async fn read(
         |&at: &usize| ends[at].as_ref().is_ok_and(|&end| wanted[at].highest_commit > end);
     let doubtful: Vec<usize> = (0..keys.len()).filter(overtaken).collect();
     let doubtful_keys: Vec<_> = doubtful.iter().map(|&at| keys[at]).collect();
-    for (at, end) in doubtful.into_iter().zip(bounds(&doubtful_keys, Position::End).await) {
+    let second_ends = offsets::bounds(client, &doubtful_keys, Position::End, deadline).await;
+    for (at, end) in doubtful.into_iter().zip(second_ends) {
         ends[at] = end;
     }
 

@@ -14,6 +14,16 @@ use crate::model::{Fault, FaultKind, Group, GroupKind, GroupState, Membership, R
 pub(super) struct GroupFacts {
     pub group: Group,
     pub commits: Vec<TopicCommits>,
+    digest: Option<u64>,
+}
+
+impl GroupFacts {
+    /// How the next round asks for it.
+    pub fn candidate(&self) -> Candidate {
+        let Group { name, kind, membership, .. } = &self.group;
+        let described = self.digest.zip(membership.as_ref().ok().cloned());
+        Candidate { described, ..Candidate::new(name.clone(), *kind) }
+    }
 }
 
 pub(super) async fn read(
@@ -86,6 +96,7 @@ fn combine(
     group.coordinator = client.coordinator(&candidate.name);
     group.read_at = read_at;
     let (commits, fault) = commits.map_or_else(|f| (Vec::new(), Some(f)), |all| (all, None));
+    let digest = description.as_ref().ok().map(|description| description.digest);
     match description {
         Ok(description) => {
             group.kind = Some(description.kind);
@@ -104,7 +115,7 @@ fn combine(
                 state: GroupState::Dead,
                 protocol_type: "".into(),
                 assignor: None,
-                members: Vec::new(),
+                members: [].into(),
                 assignment_epoch: None,
             });
         }
@@ -113,7 +124,7 @@ fn combine(
             group.fault = fault.or(group.fault);
         }
     }
-    GroupFacts { group, commits }
+    GroupFacts { group, commits, digest }
 }
 
 /// A group of which nothing could be read.

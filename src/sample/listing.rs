@@ -6,7 +6,9 @@ use foldhash::HashMap;
 use tokio::time::Instant;
 
 use crate::client::{Client, Connection, Pending, Route, Task};
-use crate::model::{Address, BrokerId, Fault, FaultKind, GroupKind, Name, OFFSETS_TOPIC};
+use crate::model::{
+    Address, BrokerId, Fault, FaultKind, GroupKind, Membership, Name, OFFSETS_TOPIC,
+};
 use crate::wire::list_groups::{ListGroups, ListedGroup};
 
 const LIST: Task = Task { action: "list the groups of", needs: "Describe" };
@@ -18,6 +20,8 @@ pub(super) const INCOMPLETE: &str = "groups may be missing";
 pub struct Candidate {
     pub name: Name,
     pub kinds: &'static [GroupKind],
+    /// Its membership in the round before, under its `Description::digest`.
+    pub described: Option<(u64, Membership)>,
 }
 
 #[derive(Debug, Default)]
@@ -52,14 +56,16 @@ impl Candidate {
             Some(Streams) => &[Streams],
             None => &[Classic, Consumer, Share, Streams],
         };
-        Self { name, kinds }
+        Self { name, kinds, described: None }
     }
 
     fn listed(group: &ListedGroup<'_>) -> Self {
         let name = group.name.into();
         match (group.kind.and_then(GroupKind::parse), group.protocol_type) {
             (Some(kind), _) => Self::new(name, Some(kind)),
-            (None, "consumer") => Self { name, kinds: &[GroupKind::Classic, GroupKind::Consumer] },
+            (None, "consumer") => {
+                Self { kinds: &[GroupKind::Classic, GroupKind::Consumer], ..Self::new(name, None) }
+            }
             (None, other) => Self::new(name, GroupKind::parse(other).or(Some(GroupKind::Classic))),
         }
     }

@@ -1,5 +1,9 @@
 //! The state and members of groups, through whichever API each kind of group answers to.
 
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
+
+use foldhash::quality::RandomState;
 use futures_util::future::join4;
 use tokio::time::Instant;
 
@@ -23,6 +27,8 @@ pub struct Description {
     pub generation: Option<Generation>,
     /// When asked for, from Kafka 2.3 on.
     pub authorized_operations: Option<Operations>,
+    /// Of all that the broker said. While it stays the same, the members are not decoded again.
+    pub digest: u64,
 }
 
 /// In the order of `groups`. A fault of kind `NotFound` means that no API knows the group.
@@ -88,11 +94,12 @@ impl Pass<'_> {
             let reply = connection.send(&request).await?;
             let answer = |group: &DescribedGroup<'_>| match group.error.check() {
                 Ok(()) if group.state == "Dead" => Err(ErrorCode::GROUP_ID_NOT_FOUND.into()),
-                Ok(()) => Ok(description(kind, group)),
-                Err(code) => Err(code.into()),
+                checked => checked.map_err(Into::into),
             };
             let described = reply.decode()?;
-            Ok(align(names.iter().copied(), described.iter().map(|g| (g.name, answer(g)))))
+            let answers = described.iter().map(|it| (it.name, answer(it).map(|()| it)));
+            let answers = align(names.iter().copied(), answers).into_iter().zip(groups);
+            Ok(answers.map(|(answer, (_, asked))| Ok(description(kind, answer?, asked))).collect())
         };
         let answers = self
             .client
@@ -110,7 +117,29 @@ impl Pass<'_> {
     }
 }
 
-fn description(kind: GroupKind, group: &DescribedGroup<'_>) -> Description {
+fn description(kind: GroupKind, group: &DescribedGroup<'_>, asked: &Candidate) -> Description {
+    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+    let digest = HASHER.hash_one((kind, group));
+    let membership = match &asked.described {
+        Some((before, membership)) if *before == digest => membership.clone(),
+        _ => membership(kind, group),
+    };
+    let held = membership.members.iter().filter_map(|member| member.epoch);
+    let generation = match group.epoch {
+        Some(value) => {
+            Some(Generation { value, exact: true, source: GenerationSource::GroupEpoch })
+        }
+        None => held.max().map(|held| Generation {
+            value: held.saturating_add(1),
+            exact: false,
+            source: GenerationSource::MemberMetadata,
+        }),
+    };
+    let authorized_operations = group.authorized_operations;
+    Description { kind, membership, generation, authorized_operations, digest }
+}
+
+fn membership(kind: GroupKind, group: &DescribedGroup<'_>) -> Membership {
     // Compatible services leave the state of an idle group blank.
     let idle = group.state.is_empty() && group.members.is_empty();
     let state = if idle { GroupState::Empty } else { GroupState::parse(group.state) };
@@ -123,24 +152,13 @@ fn description(kind: GroupKind, group: &DescribedGroup<'_>) -> Description {
             member.assignment.get_or_insert_default();
         }
     }
-    let generation = match group.epoch {
-        Some(value) => {
-            Some(Generation { value, exact: true, source: GenerationSource::GroupEpoch })
-        }
-        None => members.iter().filter_map(|member| member.epoch).max().map(|held| Generation {
-            value: held.saturating_add(1),
-            exact: false,
-            source: GenerationSource::MemberMetadata,
-        }),
-    };
-    let membership = Membership {
+    Membership {
         state,
         protocol_type: group.protocol_type.into(),
         assignor: (!group.assignor.is_empty()).then(|| group.assignor.into()),
-        members,
+        members: members.into(),
         assignment_epoch: group.assignment_epoch,
-    };
-    Description { kind, membership, generation, authorized_operations: group.authorized_operations }
+    }
 }
 
 /// Bytes that cannot be decoded cost this member its subscription or assignment, and no more.

@@ -1,6 +1,7 @@
 //! Reading a cluster: one round, the loop that repeats it, and recordings of both.
 
 pub mod commits;
+mod early;
 mod ends;
 mod groups;
 pub mod listing;

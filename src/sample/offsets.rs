@@ -2,6 +2,7 @@
 
 use tokio::time::Instant;
 
+use super::early::EarlyBounds;
 use crate::client::{Answer, Client, Connection, Refusal, Route, Task, align};
 use crate::model::{Fault, FaultKind, Offset, Reading};
 use crate::wire::Request;
@@ -20,8 +21,19 @@ pub async fn bounds(
     position: Position,
     deadline: Instant,
 ) -> Vec<Reading<Offset>> {
-    read(client, partitions, position, deadline, |listed| listed.offset.ok_or(Refusal::LeftOut))
-        .await
+    bounds_after(None, client, partitions, position, deadline).await
+}
+
+/// The same, from the replies to `early`, which must cover the partitions.
+pub(super) async fn bounds_after(
+    early: Option<&EarlyBounds<'_>>,
+    client: &Client,
+    partitions: &[Key<'_>],
+    position: Position,
+    deadline: Instant,
+) -> Vec<Reading<Offset>> {
+    let bound = |listed: &ListedOffset| listed.offset.ok_or(Refusal::LeftOut);
+    read(early, client, partitions, position, deadline, bound).await
 }
 
 /// The first record at or after a time, as its offset and timestamp. `None` if there is none.
@@ -33,10 +45,11 @@ pub async fn at_time(
 ) -> Vec<Reading<Option<(Offset, i64)>>> {
     // Some services answer "no match" with the end offset and no timestamp.
     let found = |listed: &ListedOffset| Ok(listed.offset.zip(listed.timestamp));
-    read(client, partitions, Position::Time(time), deadline, found).await
+    read(None, client, partitions, Position::Time(time), deadline, found).await
 }
 
 async fn read<T>(
+    early: Option<&EarlyBounds<'_>>,
     client: &Client,
     partitions: &[Key<'_>],
     position: Position,
@@ -51,7 +64,10 @@ async fn read<T>(
             return Err(Fault::new(FaultKind::Unsupported, message));
         }
         let partitions: Vec<Key<'_>> = keys.iter().map(|&&key| key).collect();
-        let reply = connection.send(&ListOffsets { partitions: &partitions, position }).await?;
+        let reply = match early.and_then(|early| early.take(connection, position)) {
+            Some(pending) => pending.reply().await?,
+            None => connection.send(&ListOffsets { partitions: &partitions, position }).await?,
+        };
         let topics = reply.decode()?;
         let answer = |listed: &ListedOffset| {
             listed.error.check().map_err(Into::into).and_then(|()| pick(listed))

@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use futures_util::future::join;
 use tokio::time::Instant;
 
+use super::early::{self, EarlyBounds};
 use super::groups::{self, GroupFacts};
 use super::listing::{self, Candidate, EarlyLists, Listing};
 use super::rows::{self, Catalog};
@@ -45,6 +46,7 @@ impl Round<'_> {
     /// Also returns why the list of groups cannot be trusted, which a second attempt may cure.
     async fn attempt(&self, known: &mut Known) -> (Snapshot, Option<Fault>) {
         let Self { client, scope, deadline, .. } = *self;
+        let started = Instant::now();
         let early =
             if scope.needs_listing() { EarlyLists::start(client) } else { EarlyLists::default() };
         if let Err(fault) = client.discover(deadline).await {
@@ -70,11 +72,11 @@ impl Round<'_> {
         };
         let ((facts, faults, basis), described) =
             join(groups, self.describe_expected(known, step)).await;
-        let candidate = |f: &GroupFacts| Candidate::new(f.group.name.clone(), f.group.kind);
-        known.groups = facts.iter().map(candidate).collect();
+        known.groups = facts.iter().map(GroupFacts::candidate).collect();
 
         let doubt = basis.doubt(client, share_of(deadline, 0.5));
-        let (mut snapshot, doubt) = join(self.add_rows(facts, described, known), doubt).await;
+        let (mut snapshot, doubt) =
+            join(self.add_rows(facts, described, started, known), doubt).await;
         snapshot.faults.splice(..0, faults);
         (snapshot, doubt)
     }
@@ -83,6 +85,7 @@ impl Round<'_> {
         &self,
         mut facts: Vec<GroupFacts>,
         described: HashSet<Name>,
+        started: Instant,
         known: &mut Known,
     ) -> Snapshot {
         let Self { client, scope, deadline, .. } = *self;
@@ -90,20 +93,29 @@ impl Round<'_> {
             let groups = facts.into_iter().map(|facts| facts.group).collect();
             return Snapshot { groups, ..Snapshot::default() };
         }
-        let catalog = self.catalog(rows::topics_used(&facts, scope), described).await;
+        let names = rows::topics_used(&facts, scope);
+        let likely = match names.iter().all(|name| described.contains(name)) {
+            true => Vec::new(),
+            false => early::candidates(client, &facts, started.elapsed()),
+        };
+        let likely: Vec<_> = likely.iter().map(|(topic, index)| (&**topic, *index)).collect();
+        let early = EarlyBounds::start(client, &likely, self.stable_end, self.clock);
+        let catalog = self.catalog(names, described).await;
         known.committed.check(&mut facts, scope, client);
         let faults = self.unseen_named_topics(&catalog);
         let groups: Vec<_> =
             facts.into_iter().map(|facts| catalog.complete(facts, scope)).collect();
         let topics =
-            ends::read(client, &catalog, &groups, self.stable_end, self.clock, deadline).await;
+            ends::read(client, &catalog, &groups, self.stable_end, early, self.clock, deadline)
+                .await;
 
         let names = topics.iter().map(|topic| topic.name.clone());
         let is_refresh = known.topics.replace(names.collect()).is_some();
         let snapshot = Snapshot { topics, groups, faults, ..Snapshot::default() };
         if is_refresh {
+            let groups: HashSet<&str> = snapshot.groups.iter().map(|group| &*group.name).collect();
             client.retain_routes(
-                |group| snapshot.group(group).is_some(),
+                |group| groups.contains(group),
                 |topic| topic == OFFSETS_TOPIC || snapshot.topic_named(topic).is_some(),
             );
         }
@@ -120,8 +132,8 @@ impl Round<'_> {
         mut facts: Vec<GroupFacts>,
         mut listed: Vec<Candidate>,
     ) -> Vec<GroupFacts> {
-        let is_read = |name: &Name| facts.binary_search_by(|f| f.group.name.cmp(name)).is_ok();
-        listed.retain(|group| self.scope.has_group(&group.name) && !is_read(&group.name));
+        let read: HashSet<_> = facts.iter().map(|facts| &facts.group.name).collect();
+        listed.retain(|group| !read.contains(&group.name) && self.scope.has_group(&group.name));
         facts.extend(self.read(&listed, share_of(self.deadline, 0.6)).await);
         facts.retain(|f| !f.group.is_missing() || self.scope.groups.contains(&f.group.name));
         facts.sort_by(|a, b| a.group.name.cmp(&b.group.name));

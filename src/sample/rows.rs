@@ -21,7 +21,7 @@ pub(super) struct Catalog {
 pub(super) fn topics_used(facts: &[GroupFacts], scope: &Scope) -> Vec<Name> {
     let mut names: HashSet<&Name> = scope.topics.iter().map(|named| &named.topic).collect();
     if names.is_empty() {
-        for GroupFacts { group, commits } in facts {
+        for GroupFacts { group, commits, .. } in facts {
             names.extend(commits.iter().map(|commits| &commits.topic));
             names.extend(group.members().iter().flat_map(topics_of));
         }
@@ -42,7 +42,11 @@ impl Catalog {
         Self { topics, index }
     }
 
-    pub fn complete(&self, GroupFacts { mut group, commits }: GroupFacts, scope: &Scope) -> Group {
+    pub fn complete(
+        &self,
+        GroupFacts { mut group, commits, .. }: GroupFacts,
+        scope: &Scope,
+    ) -> Group {
         let mut read: Vec<u32> =
             group.members().iter().flat_map(topics_of).filter_map(|t| self.find(t)).collect();
         read.sort_unstable();

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use crate::client::{Answer, Client, Connection, Refusal, Route, Task, align};
 use crate::model::surroundings::{Coordinated, OpenTransaction, Retention, Surroundings};
 use crate::model::{
-    BrokerId, Fault, FaultKind, GroupState, Log, Name, Offset, Reading, Row, Snapshot,
+    BrokerId, Fault, FaultKind, GroupState, Log, Name, Offset, Reading, Row, Snapshot, Topic,
     TopicPartition,
 };
 use crate::wire::inspect::{
@@ -39,8 +39,7 @@ impl SurroundingsReader {
             let transactions = known.transactions.clone();
             known = Arc::new(Surroundings { transactions, ..Surroundings::default() });
         }
-        let (lagging, held) = survey(snapshot);
-        let topics: Vec<_> = lagging.filter(|&name| !known.retention.contains_key(name)).collect();
+        let (topics, held) = survey(snapshot, &known);
         let empty =
             snapshot.groups.iter().filter(|group| group.state() == Some(&GroupState::Empty));
         let coordinator = (empty.filter_map(|group| group.coordinator).next())
@@ -70,13 +69,19 @@ impl SurroundingsReader {
     }
 }
 
-/// The topics on which a group lags, and the last stable offsets that commits rest at.
-fn survey(
-    snapshot: &Snapshot,
-) -> (impl Iterator<Item = &Name>, BTreeSet<(TopicPartition, Offset)>) {
+/// The topics whose retention is not known and on which a group lags, and the last stable offsets
+/// that commits rest at.
+fn survey<'a>(
+    snapshot: &'a Snapshot,
+    known: &Surroundings,
+) -> (Vec<&'a Name>, BTreeSet<(TopicPartition, Offset)>) {
+    let is_unknown = |topic: &Topic| !known.retention.contains_key(&topic.name);
+    let has_transaction =
+        |topic: &Topic| topic.logs.iter().flatten().any(|it| it.held_at().is_some());
     let mut lags = vec![false; snapshot.topics.len()];
     let mut held = BTreeSet::new();
-    for row in snapshot.groups.iter().flat_map(|group| &group.rows) {
+    let is_needed = snapshot.topics.iter().any(|topic| is_unknown(topic) || has_transaction(topic));
+    for row in snapshot.groups.iter().filter(|_| is_needed).flat_map(|group| &group.rows) {
         let (Row { commit: Ok(Some(commit)), .. }, Some(log @ Log { end: Ok(end), .. })) =
             (row, snapshot.log(row))
         else {
@@ -90,7 +95,9 @@ fn survey(
             ));
         }
     }
-    (snapshot.topics.iter().zip(lags).filter(|(_, lags)| *lags).map(|(topic, _)| &topic.name), held)
+    let lagging =
+        snapshot.topics.iter().zip(lags).filter(|&(topic, lags)| lags && is_unknown(topic));
+    (lagging.map(|(topic, _)| &topic.name).collect(), held)
 }
 
 async fn settings<T>(

@@ -27,13 +27,18 @@ impl CommittedTopics {
     /// Gives a fault to each group whose commits may be hidden, and remembers this round's.
     pub fn check(&mut self, facts: &mut [GroupFacts], scope: &Scope, client: &Client) {
         let mut earlier = std::mem::take(&mut self.0);
-        for GroupFacts { group, commits } in facts.iter_mut().filter(|f| !f.group.is_missing()) {
+        self.0.reserve(facts.len());
+        for GroupFacts { group, commits, .. } in facts.iter_mut().filter(|f| !f.group.is_missing())
+        {
             let mut seen = earlier.remove(&group.name).unwrap_or_default();
-            if group.fault.is_none() {
-                let present = commits
+            let present =
+                commits.iter().map(|commits| &commits.topic).filter(|topic| scope.has_topic(topic));
+            let is_same = seen.len() == present.clone().count()
+                && seen
                     .iter()
-                    .map(|commits| &commits.topic)
-                    .filter(|topic| scope.has_topic(topic));
+                    .zip(present.clone())
+                    .all(|(it, now)| !it.was_unexplained && it.topic == *now);
+            if group.fault.is_none() && !is_same {
                 if !seen.is_empty() {
                     let present: HashSet<_> = present.clone().collect();
                     seen.retain(|seen| !present.contains(&seen.topic));

@@ -4,7 +4,7 @@
 
 use super::{DecodeError, Decoded, Reader};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Assigned<'a> {
     pub topic: &'a str,
     pub partitions: Vec<i32>,

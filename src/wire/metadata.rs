@@ -40,7 +40,7 @@ pub struct PartitionMetadata {
 }
 
 /// What the principal may do to a topic or group.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Operations(i32);
 
 impl Request for Metadata<'_> {

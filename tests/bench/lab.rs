@@ -128,6 +128,10 @@ impl<'a> Lab<'a> {
         self.shape.borrow().subject(size)
     }
 
+    pub fn advance_shape(&self) {
+        self.shape.borrow_mut().advance(self.kafka());
+    }
+
     /// Sets a route up for one run: its bootstrap list, and the proxy that counts it.
     pub fn open(&self, route: &Route) -> (String, Option<&Proxy>) {
         let proxy = match route {

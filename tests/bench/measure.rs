@@ -19,9 +19,9 @@ const TOO_SLOW_TO_COUNT: Duration = Duration::from_secs(5);
 
 /// One run of one tool.
 pub struct Run {
-    wall: Duration,
-    cpu: Duration,
-    peak_bytes: u64,
+    pub wall: Duration,
+    pub cpu: Duration,
+    pub peak_bytes: u64,
     pub traffic: Option<Counts>,
 }
 
@@ -100,7 +100,7 @@ pub fn stopwatch() {
     println!("[{}, {wall}, {cpu}, {}]", status.code().unwrap_or(255), usage.ru_maxrss * 1024);
 }
 
-fn median<T: Ord + Copy>(runs: &[Run], of: fn(&Run) -> T) -> T {
+pub fn median<T: Ord + Copy>(runs: &[Run], of: fn(&Run) -> T) -> T {
     let mut values: Vec<_> = runs.iter().map(of).collect();
     values.sort_unstable();
     values[values.len() / 2]

@@ -81,6 +81,26 @@ impl Shape {
         Subject { lags: asked.map(|(row, lag)| (row.clone(), *lag)).collect(), group }
     }
 
+    /// Gives every partition a record, and moves each commit of the groups that have no members.
+    pub fn advance(&mut self, kafka: &Client) {
+        for (topic, ends) in &mut self.topics {
+            ends.iter_mut().for_each(|end| *end += 1);
+            kafka.produce_batches(topic, &vec![vec![Record::sized(100)]; ends.len()]);
+        }
+        let ends: BTreeMap<_, _> = self.topics.iter().map(|(name, ends)| (name, ends)).collect();
+        let mut rows: Vec<_> = self.lags.iter_mut().collect();
+        for (number, rows) in rows.chunk_by_mut(|a, b| a.0.0 == b.0.0).enumerate() {
+            if has_members(number) {
+                rows.iter_mut().for_each(|(_, lag)| **lag += 1);
+                continue;
+            }
+            let commits = rows.iter().map(|((_, topic, partition), lag)| {
+                (topic.as_str(), *partition, ends[topic][*partition as usize] - **lag)
+            });
+            kafka.commit(&rows[0].0.0, &commits.collect::<Vec<_>>());
+        }
+    }
+
     fn add_topic(&mut self, kafka: &Client) {
         let name = format!("topic-{:03}", self.topics.len());
         let partitions = self.random.choice([6, 12, 12, 24, 24, 48, 96]).expect("not empty");
@@ -119,7 +139,7 @@ impl Shape {
             }
         }
         kafka.commit(&name, &commits);
-        if self.groups % 4 == 1 {
+        if has_members(self.groups - 1) {
             let sizes: Vec<_> = read.iter().map(|(&topic, ends)| (topic, ends.len())).collect();
             kafka.join_together(&members(&name, &sizes, self.random.usize(1..=6)));
             if (12..=50).contains(&commits.len()) {
@@ -127,6 +147,10 @@ impl Shape {
             }
         }
     }
+}
+
+fn has_members(group: usize) -> bool {
+    group.is_multiple_of(4)
 }
 
 /// `count` members that share these topics' partitions in turn.

@@ -1,5 +1,6 @@
 //! What a rule reports, and the one word that sums up a group.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -55,6 +56,8 @@ pub enum Subject {
     Broker(BrokerId),
 }
 
+pub type Sentence = Cow<'static, str>;
+
 /// Its text holds names as the cluster gave them: escape it before it reaches a terminal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
@@ -65,12 +68,12 @@ pub struct Finding {
     /// One line.
     pub summary: String,
     /// The evidence, each measurement beside its threshold.
-    pub seen: Vec<String>,
-    pub likely: String,
+    pub seen: Vec<Sentence>,
+    pub likely: Sentence,
     /// What could have confirmed or refuted it.
-    pub unseen: Vec<String>,
+    pub unseen: Vec<Sentence>,
     /// What to change, where no command does it.
-    pub advice: Option<String>,
+    pub advice: Option<Sentence>,
     /// A command, quoted for a shell, without the options that choose the cluster.
     pub next: String,
 }

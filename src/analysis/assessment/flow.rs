@@ -101,7 +101,7 @@ impl Flow {
 
     pub(super) fn moving(track: &RowTrack, rate_in: Option<f64>, sample_gap_ms: i64) -> Self {
         let mut flow = Self::only_in(rate_in);
-        let (Some(now), Some(mark)) = (track.sighting(), track.marks().next_back()) else {
+        let (Some(now), Some(mark)) = (track.sighting(), track.last_mark()) else {
             return flow;
         };
         let last = Point { clock: mark.until, offset: mark.offset, lag: mark.lag };

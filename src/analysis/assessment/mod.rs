@@ -7,14 +7,14 @@ mod patience;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-pub use finding::{Doubt, Finding, FindingId, Health, Severity, Subject, Verdict};
+pub use finding::{Doubt, Finding, FindingId, Health, Sentence, Severity, Subject, Verdict};
 pub use flow::{CatchUp, Flow, FlowSum, Trend, noise};
 pub use patience::{BLIND_PATIENCE_MS, Blocked, Habit, LEAST_PATIENCE_MS, LEAST_WATCH_MS};
 
 use super::history::{GroupTrack, History, LogTrack, RowTrack};
 use super::lag::{Age, Lag, Total};
 use super::rules;
-use crate::model::{Generation, Group, GroupState, Name, Row, Snapshot, Subscribed};
+use crate::model::{ClockMs, Generation, Group, GroupState, Name, Row, Snapshot, Subscribed};
 
 #[derive(Clone, Debug, Default)]
 pub struct Assessment {
@@ -56,8 +56,8 @@ pub struct RowAssessment {
     /// The commit has stood at least this long, whether or not anything waits.
     pub stood_ms: Option<i64>,
     pub blocked: Option<Blocked>,
-    /// While the lag is unknown.
-    pub last_known: Option<LastKnown>,
+    /// While the lag is unknown, which is seldom.
+    pub last_known: Option<Box<LastKnown>>,
     /// On a topic that the live group has left. Sums leave it out.
     pub abandoned: bool,
 }
@@ -124,10 +124,13 @@ impl GroupAssessment {
     ) -> Self {
         let total = track.total().clone();
         let mut sum = FlowSum::default();
-        let rows = (group.rows.iter().zip(track.rows()))
-            .map(|(row, track)| RowAssessment::measure(history, snapshot, row, track, &habit))
-            .inspect(|row| sum.add(row))
-            .collect();
+        let (gap, mut rows) = (history.sample_gap_ms(), Vec::with_capacity(group.rows.len()));
+        for (row, track) in group.rows.iter().zip(track.rows()) {
+            let log = history.log(row);
+            let measured = rows.push_mut(RowAssessment::sampled(snapshot, row, log));
+            measured.add_history(snapshot.clock, track, log, &habit, gap);
+            sum.add(measured);
+        }
         if total.rows_missing {
             sum.rows_missing();
         }
@@ -180,47 +183,50 @@ impl GroupAssessment {
 }
 
 impl RowAssessment {
-    fn measure(
-        history: &History,
-        snapshot: &Snapshot,
-        row: &Row,
-        track: &RowTrack,
-        habit: &Habit,
-    ) -> Self {
-        let rate_in = history.log(row).and_then(LogTrack::rate_in);
-        let mut it = Self {
+    #[inline]
+    fn sampled(snapshot: &Snapshot, row: &Row, log: Option<&LogTrack>) -> Self {
+        Self {
             lag: Lag::of(snapshot, row),
             age: Age::of(snapshot, row).and_then(Result::ok),
-            flow: Flow::only_in(rate_in),
+            flow: Flow::only_in(log.and_then(LogTrack::rate_in)),
             stood_ms: None,
             blocked: None,
             last_known: None,
             abandoned: row.subscribed == Subscribed::No,
-        };
-        let Some(seen) = track.sighting() else { return it };
-        if matches!(it.lag, Lag::Unknown(_)) {
-            let ago_ms = snapshot.clock - seen.clock;
-            it.last_known = seen.lag.map(|lag| LastKnown { lag, ago_ms });
-            return it;
+        }
+    }
+
+    #[inline]
+    fn add_history(
+        &mut self,
+        now: ClockMs,
+        track: &RowTrack,
+        log: Option<&LogTrack>,
+        habit: &Habit,
+        gap: i64,
+    ) {
+        let Some(seen) = track.sighting() else { return };
+        if matches!(self.lag, Lag::Unknown(_)) {
+            self.last_known =
+                seen.lag.map(|lag| Box::new(LastKnown { lag, ago_ms: now - seen.clock }));
+            return;
         }
         let stood_ms = seen.clock.saturating_sub(track.standing_since());
-        it.stood_ms = seen.commit.map(|_| stood_ms);
-        it.blocked = habit.blocked(track, it.backlog_ms());
-        let Some(lag) = it.lag.value() else { return it };
-        let gap = history.sample_gap_ms();
-        if it.blocked.is_some_and(|blocked| habit.is_overdue(track, blocked, gap)) {
-            let overtaken = history.log(row).filter(|_| it.lag.expired() > Some(0));
+        self.stood_ms = seen.commit.map(|_| stood_ms);
+        self.blocked = habit.blocked(track, || self.backlog_ms());
+        let (Some(lag), rate_in) = (self.lag.value(), self.flow.rate_in) else { return };
+        if self.blocked.is_some_and(|blocked| habit.is_overdue(track, blocked, gap)) {
+            let overtaken = log.filter(|_| self.lag.expired() > Some(0));
             let rate_lost = overtaken.and_then(LogTrack::rate_expired).unwrap_or(0.0);
-            it.flow = Flow::standing(lag, rate_in, rate_lost);
-            return it;
+            self.flow = Flow::standing(lag, rate_in, rate_lost);
+            return;
         }
         if habit.is_informative(track, gap) {
-            it.flow = Flow::moving(track, rate_in, gap);
+            self.flow = Flow::moving(track, rate_in, gap);
         }
-        if it.flow.rate_out.is_none() && habit.interval_ms.is_some_and(|ms| stood_ms < 2 * ms) {
-            it.flow.rate_out = track.recalled_rate();
+        if self.flow.rate_out.is_none() && habit.interval_ms.is_some_and(|ms| stood_ms < 2 * ms) {
+            self.flow.rate_out = track.recalled_rate();
         }
-        it
     }
 
     /// How long the backlog took to build up. Timestamps can be backdated and input can be

@@ -38,11 +38,12 @@ fn median(values: &mut [i64]) -> Option<i64> {
 
 impl Habit {
     pub(super) fn of(group: &Group, track: &GroupTrack, scratch: &mut Vec<i64>) -> Self {
+        let rows = if track.has_moved() { track.rows() } else { &[] };
         scratch.clear();
-        scratch.extend(track.rows().iter().filter_map(RowTrack::commit_interval_ms));
+        scratch.extend(rows.iter().filter_map(RowTrack::commit_interval_ms));
         let interval_ms = median(scratch);
         scratch.clear();
-        scratch.extend(track.rows().iter().map(RowTrack::longest_wait_ms).filter(|&ms| ms > 0));
+        scratch.extend(rows.iter().map(RowTrack::longest_wait_ms).filter(|&ms| ms > 0));
         let dormant = group.state() == Some(&GroupState::Empty) && !track.commits_unattended();
         Self { interval_ms, longest_wait_ms: median(scratch).unwrap_or(0), dormant }
     }
@@ -56,14 +57,14 @@ impl Habit {
     }
 
     /// `backlog_ms` is how long the first unread record has waited, if there is any sign of it.
-    pub(super) fn blocked(&self, row: &RowTrack, backlog_ms: Option<i64>) -> Option<Blocked> {
+    pub(super) fn blocked(
+        &self,
+        row: &RowTrack,
+        backlog_ms: impl FnOnce() -> Option<i64>,
+    ) -> Option<Blocked> {
         let (wait, now) = (row.wait()?, row.clock());
-        let earlier = match backlog_ms {
-            Some(ms) if !wait.seen_to_begin && row.is_recalled() => {
-                ms.min(now.saturating_sub(row.standing_since()))
-            }
-            _ => 0,
-        };
+        let backlog_ms = (!wait.seen_to_begin && row.is_recalled()).then(backlog_ms).flatten();
+        let earlier = backlog_ms.map_or(0, |ms| ms.min(now.saturating_sub(row.standing_since())));
         let watched_ms = now - wait.since;
         let own = (row.longest_wait_ms() * 3 / 2).min(MOST_PATIENCE_MS);
         let patience_ms = self.patience_ms().max(own);

@@ -26,6 +26,7 @@ pub struct GroupTrack {
     /// Parallel to the group's rows, and then those that a fault hides.
     rows: Vec<RowTrack>,
     listed_rows: usize,
+    has_moved: bool,
     pub(super) listed_at: ClockMs,
     series: Series,
     total: Total,
@@ -164,7 +165,8 @@ impl GroupTrack {
         let snapshot = round.snapshot;
         round.committers.clear();
         round.committers.resize(group.members().len(), false);
-        for (row, track) in group.rows.iter().zip(&self.rows) {
+        let owned = if group.members().is_empty() { &[] } else { &group.rows[..] };
+        for (row, track) in owned.iter().zip(&self.rows) {
             if let Some(committed) = row.owner.and_then(|at| round.committers.get_mut(at as usize))
             {
                 *committed |= row.commit.as_ref().is_ok_and(|&commit| track.moves_to(commit));
@@ -172,10 +174,12 @@ impl GroupTrack {
         }
 
         let (mut point, mut frame) = self.next_point(round);
+        self.total = Total::before_rows(group);
         let (mut rewind, mut restarted, mut moved) = (None::<Rewind>, None, false);
         for (index, (row, track)) in group.rows.iter().zip(&mut self.rows).enumerate() {
             let (lag, log) =
                 (Lag::of(snapshot, row), round.topics[row.topic as usize].log(row.partition));
+            self.total.add_measured(snapshot, row, &lag);
             let (Ok(commit), Some(log), false) = (&row.commit, log, matches!(lag, Lag::Unknown(_)))
             else {
                 track.miss();
@@ -209,19 +213,19 @@ impl GroupTrack {
                 self.series.restart_row(index);
             }
             track.observe(now, committer == Some(&true), round.limits.marks);
+            self.has_moved |= track.has_moved();
 
             if let Some(lag) = now.lag {
                 frame.set(index, lag);
             }
             if row.subscribed != Subscribed::No {
-                let settled = track.marks().next_back().map(|mark| mark.lag).or(now.lag);
+                let settled = track.last_mark().map(|mark| mark.lag).or(now.lag);
                 point.settled_lag = point.settled_lag.saturating_add(settled.unwrap_or(0));
                 point.written = point.written.saturating_add(log.written);
             }
         }
         self.rows[self.listed_rows..].iter_mut().for_each(RowTrack::miss);
 
-        self.total = Total::of_group(snapshot, group);
         point.lag = self.total.lag().filter(|_| self.total.is_complete());
         self.last_complete = point.lag.map(|lag| (point.clock, lag)).or(self.last_complete);
         self.series.keep(point, frame, round.limits);
@@ -240,6 +244,7 @@ impl GroupTrack {
     fn recall(&mut self, round: &mut Round, group: &Group, past: &Arc<Past>) {
         for (row, track) in group.rows.iter().zip(&mut self.rows) {
             track.recall(past, &round.snapshot.topic(row).name, round.epoch());
+            self.has_moved |= track.has_moved();
         }
         let times = past.commits.iter().filter_map(PastCommits::last_commit);
         self.last_commits = times.clone().min().zip(times.max());
@@ -281,6 +286,11 @@ impl GroupTrack {
     /// Parallel to the group's rows in the latest snapshot.
     pub fn rows(&self) -> &[RowTrack] {
         &self.rows[..self.listed_rows]
+    }
+
+    /// Otherwise no row knows anything of how the group commits.
+    pub fn has_moved(&self) -> bool {
+        self.has_moved
     }
 
     /// One point for each sample, oldest first.

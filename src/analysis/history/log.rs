@@ -34,6 +34,9 @@ pub struct LogTrack {
     /// Offsets written since the sample before.
     pub(super) written: i64,
     held: Option<(Offset, ClockMs)>,
+    /// Worked out once here, and not for each group that reads the log.
+    rate_in: Option<f64>,
+    rate_expired: Option<f64>,
 }
 
 impl Keyed for TopicTrack {
@@ -83,7 +86,16 @@ impl Bounds {
 impl LogTrack {
     fn new(log: &Log, last: Bounds) -> Self {
         let held = log.held_at().map(|stable| (stable, last.clock));
-        Self { anchors: [last; 4], last, is_current: true, restarted: false, written: 0, held }
+        Self {
+            anchors: [last; 4],
+            last,
+            is_current: true,
+            restarted: false,
+            written: 0,
+            held,
+            rate_in: None,
+            rate_expired: None,
+        }
     }
 
     fn observe(&mut self, log: &Log, now: Bounds, recreated: bool) {
@@ -100,6 +112,9 @@ impl LogTrack {
             .map(|stable| self.held.filter(|held| held.0 == stable).unwrap_or((stable, now.clock)));
         self.written = now.end.saturating_sub(self.last.end);
         (self.last, self.is_current, self.restarted) = (now, true, false);
+        self.rate_in = per_second(now.end.saturating_sub(self.anchors[0].end), self.span_ms());
+        self.rate_expired =
+            per_second(now.start.saturating_sub(self.anchors[0].start), self.span_ms());
     }
 
     /// A recreation that is seen during a gap takes effect when the gap ends.
@@ -115,12 +130,12 @@ impl LogTrack {
 
     /// Offsets written each second.
     pub fn rate_in(&self) -> Option<f64> {
-        per_second(self.last.end.saturating_sub(self.anchors[0].end), self.span_ms())
+        self.rate_in
     }
 
     /// Offsets that retention removes each second.
     pub fn rate_expired(&self) -> Option<f64> {
-        per_second(self.last.start.saturating_sub(self.anchors[0].start), self.span_ms())
+        self.rate_expired
     }
 
     /// How long the last stable offset has been seen to stand below the end.

@@ -119,7 +119,7 @@ fn a_fault_is_a_gap_with_the_last_good_value() {
     it.flow(2, 60, |_| (10, 0));
     it.run(2, |it| it.log(1).end = Err(fault()));
     let group = it.assess();
-    assert_eq!(group.rows[1].last_known, Some(LastKnown { lag: 20, ago_ms: 2000 }));
+    assert_eq!(group.rows[1].last_known.as_deref(), Some(&LastKnown { lag: 20, ago_ms: 2000 }));
     assert_eq!(group.last_known, Some(LastKnown { lag: 40, ago_ms: 2000 }));
     assert_eq!(group.rows[1].flow.rate_in, None);
     it.run(1, |it| it.log(1).end = Ok(1050));

@@ -77,6 +77,10 @@ impl Timeline {
         &mut self.now.groups[0]
     }
 
+    pub fn roster(&mut self) -> &mut [Member] {
+        Arc::make_mut(&mut self.membership().members)
+    }
+
     pub fn membership(&mut self) -> &mut Membership {
         self.group().membership.as_mut().unwrap()
     }

@@ -118,7 +118,7 @@ impl Consumption {
         let first_known = points[0].0;
         points.extend(track.marks().map(|mark| (mark.from, mark.offset)));
 
-        let lag = track.marks().next_back().map(|mark| mark.lag).or(seen.lag).unwrap_or(0);
+        let lag = track.last_mark().map(|mark| mark.lag).or(seen.lag).unwrap_or(0);
         let lag = if seen.waiting { lag } else { 0 };
         let moves = points.windows(2).filter(|pair| pair[1].1 > pair[0].1);
         let moves = moves.map(|pair| (pair[1].0, pair[1].1.saturating_sub(pair[0].1) as f64));

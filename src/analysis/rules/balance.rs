@@ -49,7 +49,7 @@ pub fn idle_members(case: &mut Case) -> Verdict {
         .about(Subject::Members(idle.iter().map(|member| member.id.clone()).collect()))
         .seen(format!("idle: {}", words::list(idle.iter().map(|member| words::member(member)))))
         .seen(format!("the others own {}", plural(partitions, "partition")))
-        .unseen("whether they are meant as standbys".to_owned())
+        .unseen("whether they are meant as standbys")
         .found()
 }
 

@@ -82,7 +82,7 @@ pub fn bound(case: &mut Case) -> Verdict {
             (under_replicated > 0)
                 .then(|| format!("{under_replicated} of them have replicas out of sync")),
         )
-        .unseen("the broker's own disk, network and request metrics".to_owned())
+        .unseen("the broker's own disk, network and request metrics")
         .advice(format!(
             "look at broker {broker}, or move leaders off it; more members will not help"
         ))

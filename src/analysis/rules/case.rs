@@ -3,15 +3,17 @@
 use super::broker::Suspects;
 use super::growth::Growth;
 use crate::analysis::assessment::{
-    Blocked, CatchUp, Doubt, Finding, FindingId, GroupAssessment, RowAssessment, Severity, Subject,
-    Verdict,
+    Blocked, CatchUp, Doubt, Finding, FindingId, GroupAssessment, RowAssessment, Sentence,
+    Severity, Subject, Verdict,
 };
 use crate::analysis::history::{GroupTrack, History, RowTrack};
 use crate::analysis::quotas::{Quotas, Usage};
-use crate::model::surroundings::Surroundings;
+use crate::model::surroundings::{Retention, Surroundings};
 use crate::model::text::group_argument;
 use crate::model::waiting::Waiting;
-use crate::model::{BrokerId, Group, GroupState, Log, Member, Name, Row, Snapshot, TopicPartition};
+use crate::model::{
+    BrokerId, Group, GroupState, Log, Member, Name, Reading, Row, Snapshot, Topic, TopicPartition,
+};
 
 /// Without reading the log, a tail this long is taken to hold more than markers and aborts.
 const SURELY_RECORDS: i64 = 10_000;
@@ -26,12 +28,20 @@ pub(super) struct Case<'a> {
     pub measured: &'a GroupAssessment,
     pub suspects: &'a Suspects,
     pub usages: &'a [Usage],
+    /// Parallel to the snapshot's topics.
+    pub retention: &'a [Option<&'a Reading<Retention>>],
     pub growth: Option<Growth>,
     pub findings: Vec<Finding>,
     pub undecided: Vec<(FindingId, Doubt)>,
     /// By row: an earlier rule accounts for its lag.
     explained: &'a mut Vec<bool>,
     unexplained: usize,
+}
+
+/// What is looked up once for all groups.
+pub(super) struct Setting<'a> {
+    quotas: Quotas,
+    retention: Vec<Option<&'a Reading<Retention>>>,
 }
 
 /// One row, with all that is known of it.
@@ -44,13 +54,21 @@ pub(super) struct Part<'a> {
     snapshot: &'a Snapshot,
 }
 
+impl<'a> Setting<'a> {
+    pub fn of(history: &History, snapshot: &'a Snapshot) -> Self {
+        let retention = |topic: &Topic| snapshot.surroundings.as_ref()?.retention.get(&topic.name);
+        let retention = snapshot.topics.iter().map(retention).collect();
+        Self { quotas: Quotas::of(history, false), retention }
+    }
+}
+
 impl<'a> Case<'a> {
     pub fn open(
         history: &'a History,
         snapshot: &'a Snapshot,
         (index, measured): (usize, &'a GroupAssessment),
         suspects: &'a Suspects,
-        quotas: &'a Quotas,
+        Setting { quotas, retention }: &'a Setting<'a>,
         explained: &'a mut Vec<bool>,
     ) -> Self {
         let (group, track) = (&snapshot.groups[index], &history.tracks()[index]);
@@ -60,6 +78,7 @@ impl<'a> Case<'a> {
             id: FindingId::Vanished,
             growth: Growth::of(track, measured, history.sample_gap_ms()),
             usages: quotas.of_group(index),
+            retention,
             findings: Vec::new(),
             undecided: Vec::new(),
             unexplained: explained.len(),
@@ -77,7 +96,13 @@ impl<'a> Case<'a> {
     pub fn note(&mut self, verdict: Verdict) {
         match verdict {
             Verdict::Clear => {}
-            Verdict::Found(finding) => self.findings.push(*finding),
+            Verdict::Found(mut finding) => {
+                if finding.next.is_empty() {
+                    finding.next = self.command("groups describe", "");
+                }
+                self.findings.reserve_exact(1);
+                self.findings.push(*finding);
+            }
             Verdict::Undecided(doubt) => self.undecided.push((self.id, doubt)),
         }
     }
@@ -89,8 +114,12 @@ impl<'a> Case<'a> {
 
     /// Every row but those on topics that the group has left.
     pub fn parts(&self) -> impl Iterator<Item = Part<'a>> + Clone + use<'a> {
+        self.first_parts(self.explained.len())
+    }
+
+    fn first_parts(&self, rows: usize) -> impl Iterator<Item = Part<'a>> + Clone + use<'a> {
         let snapshot = self.snapshot;
-        let rows = self.group.rows.iter().zip(self.track.rows()).zip(&self.measured.rows);
+        let rows = self.group.rows[..rows].iter().zip(self.track.rows()).zip(&self.measured.rows);
         let parts = rows.enumerate().map(move |(index, ((row, track), measured))| Part {
             index,
             row,
@@ -103,8 +132,17 @@ impl<'a> Case<'a> {
 
     /// The rows whose lag no earlier rule accounts for.
     pub fn unexplained(&self) -> impl Iterator<Item = Part<'a>> + Clone {
-        let rows = if self.unexplained == 0 { 0 } else { usize::MAX };
-        self.parts().take(rows).filter(|part| !self.explained[part.index])
+        let rows = if self.unexplained == 0 { 0 } else { self.explained.len() };
+        self.first_parts(rows).filter(|part| !self.explained[part.index])
+    }
+
+    /// Collects without growing on the way, for the rules that many groups meet at once.
+    pub fn select(&self, mut parts: impl Iterator<Item = Part<'a>>) -> Vec<Part<'a>> {
+        let Some(first) = parts.next() else { return Vec::new() };
+        let mut selected = Vec::with_capacity(self.explained.len() - first.index);
+        selected.push(first);
+        parts.for_each(|part| selected.push(part));
+        selected
     }
 
     pub fn explain(&mut self, parts: impl IntoIterator<Item = Part<'a>>) {
@@ -161,7 +199,7 @@ impl<'a> Case<'a> {
     /// `laggard COMMAND GROUP REST`.
     pub fn command(&self, command: &str, rest: &str) -> String {
         let space = if rest.is_empty() { "" } else { " " };
-        format!("laggard {command} {}{space}{rest}", group_argument(&self.group.name))
+        ["laggard ", command, " ", &group_argument(&self.group.name), space, rest].concat()
     }
 
     /// A finding of the running rule, about the group as a whole.
@@ -169,7 +207,7 @@ impl<'a> Case<'a> {
         &self,
         severity: Severity,
         summary: String,
-        likely: impl Into<String>,
+        likely: impl Into<Sentence>,
     ) -> Finding {
         Finding {
             id: self.id,
@@ -181,7 +219,7 @@ impl<'a> Case<'a> {
             likely: likely.into(),
             unseen: Vec::new(),
             advice: None,
-            next: self.command("groups describe", ""),
+            next: String::new(),
         }
     }
 }
@@ -241,6 +279,29 @@ impl<'a> Part<'a> {
     }
 }
 
+/// A line of evidence, or none.
+pub(super) trait Line {
+    fn sentence(self) -> Option<Sentence>;
+}
+
+impl Line for &'static str {
+    fn sentence(self) -> Option<Sentence> {
+        Some(self.into())
+    }
+}
+
+impl Line for String {
+    fn sentence(self) -> Option<Sentence> {
+        Some(self.into())
+    }
+}
+
+impl<T: Line> Line for Option<T> {
+    fn sentence(self) -> Option<Sentence> {
+        self?.sentence()
+    }
+}
+
 /// For building a finding a line at a time.
 impl Finding {
     pub(super) fn about(self, subject: Subject) -> Self {
@@ -251,17 +312,17 @@ impl Finding {
         self.about(Subject::Partitions(parts.iter().map(Part::name).collect()))
     }
 
-    pub(super) fn seen(mut self, line: impl Into<Option<String>>) -> Self {
-        self.seen.extend(line.into());
+    pub(super) fn seen(mut self, line: impl Line) -> Self {
+        self.seen.extend(line.sentence());
         self
     }
 
-    pub(super) fn unseen(mut self, line: impl Into<Option<String>>) -> Self {
-        self.unseen.extend(line.into());
+    pub(super) fn unseen(mut self, line: impl Line) -> Self {
+        self.unseen.extend(line.sentence());
         self
     }
 
-    pub(super) fn advice(self, advice: impl Into<String>) -> Self {
+    pub(super) fn advice(self, advice: impl Into<Sentence>) -> Self {
         Self { advice: Some(advice.into()), ..self }
     }
 

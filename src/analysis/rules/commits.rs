@@ -13,11 +13,14 @@ const SLIP_SECONDS: f64 = 5.0;
 const SLIP_OFFSETS: f64 = 1000.0;
 
 pub fn vanished(case: &mut Case) -> Verdict {
+    if !case.group.is_missing() {
+        return Verdict::Clear;
+    }
     let event = case.track.events().rfind(|event| event.what == What::Vanished);
-    let Some(event) = event.filter(|_| case.group.is_missing()) else { return Verdict::Clear };
+    let Some(event) = event else { return Verdict::Clear };
     let summary = format!("the group ceased to exist at {}", time_of_day(event.time));
     case.finding(Severity::Warning, summary, "it was deleted, or its commits expired")
-        .seen("its coordinator knew it earlier in this watch, and now does not".to_owned())
+        .seen("its coordinator knew it earlier in this watch, and now does not")
         .seen(case.measured.last_known.map(|last| format!("its lag was {}", count(last.lag))))
         .advice("a consumer that starts now begins where auto.offset.reset says")
         .next(case.command("groups history", ""))
@@ -69,7 +72,7 @@ pub fn past_end(case: &mut Case) -> Verdict {
     .about_parts(&parts)
     .seen(format!("{} is committed at {commit}, and ends at {}", worst.name(), commit - by(&worst)))
     .seen(restart.map(|event| format!("a log began anew at {}", time_of_day(event.time))))
-    .unseen("the consumers' auto.offset.reset".to_owned())
+    .unseen("the consumers' auto.offset.reset")
     .advice(
         "a consumer that starts here is out of range, and jumps to where auto.offset.reset says; \
          one that starts after the log has grown past the commit silently skips everything before it",
@@ -112,8 +115,8 @@ pub fn rewind(case: &mut Case) -> Verdict {
         .seen((earlier > 0).then(|| {
             format!("{} before it, within {}", plural(earlier, "rewind"), span(REWIND_IS_NEWS_MS))
         }))
-        .seen(is_undone.then(|| "the commit has since passed that point again".into()))
-        .unseen("who made the commit".to_owned())
+        .seen(is_undone.then_some("the commit has since passed that point again"))
+        .unseen("who made the commit")
         .advice(
             "if it was a mistake, reset-offsets --to-committed-at puts back the earlier commits",
         )
@@ -162,7 +165,7 @@ pub fn none(case: &mut Case) -> Verdict {
             span(waited),
             span(blocked.patience_ms)
         ))
-        .unseen("how far the members have read, and their auto.offset.reset".to_owned())
+        .unseen("how far the members have read, and their auto.offset.reset")
         .advice(format!(
             "at the next rebalance, auto.offset.reset=earliest replays these {records} offsets, \
              and latest skips whatever is unread"

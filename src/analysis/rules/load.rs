@@ -201,6 +201,6 @@ pub fn falling_behind(case: &mut Case) -> Verdict {
     (finding.seen(words::rates(flow)))
         .seen(growth.evidence())
         .seen(format!("behind on {}", words::partitions(&behind)))
-        .unseen("whether the time goes to the application or to something that it calls".to_owned())
+        .unseen("whether the time goes to the application or to something that it calls")
         .next(case.command("lag", "--watch --by member"))
 }

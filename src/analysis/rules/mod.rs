@@ -22,10 +22,9 @@ use std::cmp::Reverse;
 pub use words::span;
 
 use self::broker::Suspects;
-use self::case::Case;
+use self::case::{Case, Setting};
 use super::assessment::{FindingId, GroupAssessment, Verdict};
 use super::history::History;
-use super::quotas::Quotas;
 use crate::model::Snapshot;
 
 type Rule = fn(&mut Case) -> Verdict;
@@ -62,10 +61,10 @@ pub(super) fn apply(
     snapshot: &Snapshot,
     measured: impl Iterator<Item = GroupAssessment>,
 ) -> Vec<GroupAssessment> {
-    let (quotas, mut explained) = (Quotas::of(history, false), Vec::new());
+    let (setting, mut explained) = (Setting::of(history, snapshot), Vec::new());
     let mut judge = |index: usize, group: &mut GroupAssessment, suspects: &Suspects| {
         let mut case =
-            Case::open(history, snapshot, (index, group), suspects, &quotas, &mut explained);
+            Case::open(history, snapshot, (index, group), suspects, &setting, &mut explained);
         for (id, rule) in RULES {
             case.id = id;
             let verdict = rule(&mut case);

@@ -105,9 +105,7 @@ pub fn poll_timeout_loop(case: &mut Case) -> Verdict {
         ));
     finding
         .seen(timeout.map(|ms| format!("the members' max.poll.interval.ms is {}", duration(ms))))
-        .unseen(
-            timeout.is_none().then(|| "the members' timeouts, so it could be a crash loop".into()),
-        )
+        .unseen(timeout.is_none().then_some("the members' timeouts, so it could be a crash loop"))
         .advice("lower max.poll.records, or raise max.poll.interval.ms")
         .next(if worst.commit().is_some() {
             words::seek(case, worst)
@@ -157,9 +155,7 @@ pub fn stuck(case: &mut Case) -> Verdict {
             timeouts.max().map(|ms| format!("the coordinator waits up to {}", duration(ms.into()))),
         );
     if awaited.is_empty() {
-        return finding
-            .unseen("which member it waits for: the coordinator does not say".to_owned())
-            .found();
+        return finding.unseen("which member it waits for: the coordinator does not say").found();
     }
     let names = words::list(awaited.iter().map(|member| words::member(member)));
     (finding.about(Subject::Members(awaited.iter().map(|member| member.id.clone()).collect())))

@@ -3,9 +3,9 @@
 use super::case::{Case, Part, blind, wait};
 use super::words::{self, count, rate, span};
 use crate::analysis::assessment::{CatchUp, LEAST_WATCH_MS, Severity, Verdict};
+use crate::model::GroupKind;
 use crate::model::surroundings::Retention;
 use crate::model::text::duration;
-use crate::model::{GroupKind, Reading};
 
 /// A risk begins when this share of the retention time, or of the log, is all that is left.
 const MARGIN: f64 = 0.25;
@@ -37,16 +37,12 @@ pub fn data_loss(case: &mut Case) -> Verdict {
             worst.name(),
             commit.saturating_add(expired(&worst))
         ))
-        .unseen("whether a consumer had read them and not yet committed".to_owned())
+        .unseen("whether a consumer had read them and not yet committed")
         .advice(format!(
             "{} offsets can still be read; with auto.offset.reset=latest a consumer skips those too",
             count(readable)
         ))
         .next(case.command("reset-offsets", &options))
-}
-
-fn retention_of<'a>(case: &Case<'a>, part: Part) -> Option<&'a Reading<Retention>> {
-    case.surroundings()?.retention.get(part.topic())
 }
 
 /// How long the first unread record has left, and the evidence.
@@ -101,15 +97,12 @@ impl Threat {
 
 pub fn risk(case: &mut Case) -> Verdict {
     let (mut threats, mut doubt) = (Vec::new(), Verdict::Clear);
-    let mut topic = None;
     for part in case.parts().filter(|part| part.blocked().is_some()) {
         let flow = &part.measured.flow;
         if flow.catch_up == CatchUp::Done || part.measured.lag.expired() != Some(0) {
             continue;
         }
-        let same_topic = topic.filter(|&(index, _)| index == part.row.topic);
-        let (_, retention) =
-            *topic.insert(same_topic.unwrap_or_else(|| (part.row.topic, retention_of(case, part))));
+        let retention = case.retention[part.row.topic as usize];
         match Threat::of(case, part, retention.and_then(|it| it.as_ref().ok()).copied()) {
             // Backdated records are old from the start, though a consumer keeps up with them.
             Some(_) if !is_lasting(case, part) => {
@@ -137,10 +130,7 @@ pub fn risk(case: &mut Case) -> Verdict {
         .about_parts(&parts)
         .seen(threat.evidence(worst))
         .seen(words::eta(&worst.measured.flow))
-        .unseen(
-            "where segments end: a whole one is deleted once its newest record has expired"
-                .to_owned(),
-        )
+        .unseen("where segments end: a whole one is deleted once its newest record has expired")
         .advice(format!("first raise retention.ms and retention.bytes on {}", worst.topic()))
         .next(case.command("lag", "--age --sort age"))
 }
@@ -184,7 +174,7 @@ pub fn offsets_expiring(case: &mut Case) -> Verdict {
             span(idle_ms),
             duration(retention_ms)
         ))
-        .unseen(known.is_none().then(|| "the broker's setting, so its default is assumed".into()))
+        .unseen(known.is_none().then_some("the broker's setting, so its default is assumed"))
         .advice("start a consumer, or keep a copy of the commits to restore with --from-file")
         .next(case.command("reset-offsets", "--all-topics --to-current --export"))
 }

@@ -42,13 +42,14 @@ fn stands<'a>(case: &Case<'a>) -> Vec<Stand<'a>> {
         let least = if part.track.moved_at().is_some() { LEAST_WATCH_MS } else { 0 };
         part.blocked().is_some_and(|blocked| blocked.ms >= least.max(usual + usual / 2))
     };
-    let mut standing: Vec<_> = case.unexplained().filter(is_notable).collect();
+    let mut standing = case.select(case.unexplained().filter(is_notable));
     if standing.is_empty() || !(case.is_stable() || case.is_empty()) {
         return Vec::new();
     }
     // Of rows with no owner, those of one topic are taken to be read by one consumer.
     let reader = |part: &Part| part.row.owner.ok_or(part.row.topic);
-    let mut moving: Vec<_> = case.parts().filter(|part| last_move(part).is_some()).collect();
+    let parts = case.parts().take(if case.track.has_moved() { usize::MAX } else { 0 });
+    let mut moving = case.select(parts.filter(|part| last_move(part).is_some()));
     moving.sort_by_key(reader);
     standing.sort_by_key(reader);
     let stands = standing.chunk_by(|a, b| reader(a) == reader(b)).filter_map(|parts| {
@@ -79,7 +80,10 @@ impl<'a> Stand<'a> {
 
         let lately = case.snapshot.clock - (blocked.ms / 2).min(blocked.patience_ms);
         let mut active = siblings.filter(|part| last_move(part) > Some(lately));
-        let repeated_ms = case.track.past().and_then(|past| {
+        // Only a commit that was made since the stand began can repeat it.
+        let is_recent = |(_, newest)| case.ago(newest) < blocked.ms;
+        let past = case.track.past().filter(|_| case.track.last_commits().is_some_and(is_recent));
+        let repeated_ms = past.and_then(|past| {
             let commits = &past.commits_of(longest.topic(), longest.row.partition)?.commits;
             // The offsets log is read after the commits, and may already hold the next one.
             let &(time, _) = commits.last().filter(|last| last.1 == longest.commit())?;
@@ -102,8 +106,8 @@ impl<'a> Stand<'a> {
         let stands_too = |it: &Part| {
             it.blocked().is_some_and(|it| it.ms >= blocked.ms.min(blocked.patience_ms) / 2)
         };
-        let parts =
-            parts.iter().copied().filter(|it| owner == Owner::Still || stands_too(it)).collect();
+        let mut parts = parts.to_vec();
+        parts.retain(|it| owner == Owner::Still || stands_too(it));
         Some(Self { member, owner, parts, blocked })
     }
 
@@ -135,6 +139,13 @@ fn restart_ms(case: &Case, member: &Member) -> i64 {
     timeout.map_or(DEFAULT_SESSION_TIMEOUT_MS, i64::from).min(LONGEST_RESTART_MS)
 }
 
+/// In the order of their rows.
+fn parts_of<'a>(case: &Case<'a>, stands: &[Stand<'a>]) -> Vec<Part<'a>> {
+    let mut is_included = vec![false; case.group.rows.len()];
+    stands.iter().flat_map(|stand| &stand.parts).for_each(|part| is_included[part.index] = true);
+    case.select(case.parts().filter(|part| is_included[part.index]))
+}
+
 /// What to say of stands that prove nothing yet.
 fn doubt(stands: &[Stand]) -> Verdict {
     let remaining = stands.iter().map(|stand| stand.blocked.remaining_ms());
@@ -156,8 +167,7 @@ pub fn member(case: &mut Case) -> Verdict {
     let Some(worst) = stalled.iter().max_by_key(|stand| stand.blocked.ms) else {
         return doubt(&unproven);
     };
-    let mut parts: Vec<_> = stalled.iter().flat_map(|stand| stand.parts.iter().copied()).collect();
-    parts.sort_by_key(|part| part.index);
+    let parts = parts_of(case, &stalled);
     let members: Vec<_> = stalled.iter().filter_map(|stand| stand.member).collect();
     let mut working: Vec<_> = case.parts().filter(Part::keeps_up).map(|it| it.row.owner).collect();
     working.sort_unstable();
@@ -183,7 +193,7 @@ pub fn member(case: &mut Case) -> Verdict {
             (!working.is_empty())
                 .then(|| format!("{} kept up", plural(working.len(), "other member"))),
         )
-        .unseen("what the process is doing: Stable only means that it heartbeats".to_owned())
+        .unseen("what the process is doing: Stable only means that it heartbeats")
         .unseen(words::unread(parts[0]))
         .unseen(quotas.err().map(|fault| format!("whether a quota holds it back: {fault}")))
         .advice("take a thread dump, and restart it")
@@ -202,8 +212,7 @@ pub fn partition(case: &mut Case) -> Verdict {
     let Some(stand) = stalled.iter().max_by_key(|stand| stand.blocked.ms) else {
         return doubt(&unproven);
     };
-    let mut parts: Vec<_> = stalled.iter().flat_map(|stand| stand.parts.iter().copied()).collect();
-    parts.sort_by_key(|part| part.index);
+    let parts = parts_of(case, &stalled);
     let worst = stand.parts.iter().copied().max_by_key(Part::lag).unwrap_or(parts[0]);
     let commit = worst.commit().unwrap_or(0);
     let summary = match parts.len() {

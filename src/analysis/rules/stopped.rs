@@ -9,9 +9,13 @@ const ABANDONED_AFTER_MS: i64 = 86_400_000;
 
 /// How long the group has had neither members nor commits, at least.
 fn quiet_ms(case: &Case) -> i64 {
-    let stood = case.parts().filter_map(|part| part.measured.stood_ms).min().unwrap_or(i64::MAX);
+    case.parts().filter_map(|part| part.measured.stood_ms).fold(inactive_ms(case), i64::min)
+}
+
+/// The same, as far as the offsets log and the group's state tell.
+fn inactive_ms(case: &Case) -> i64 {
     let committed = case.track.last_commits().map(|(_, newest)| case.ago(newest));
-    [Some(stood), committed, case.unchanged_ms()].into_iter().flatten().min().unwrap_or(0)
+    committed.into_iter().chain(case.unchanged_ms()).fold(i64::MAX, i64::min)
 }
 
 pub fn is_long_abandoned(case: &Case) -> bool {
@@ -19,7 +23,7 @@ pub fn is_long_abandoned(case: &Case) -> bool {
         return false;
     }
     if case.track.past().is_some() || case.unchanged_ms().is_some() {
-        return quiet_ms(case) >= ABANDONED_AFTER_MS;
+        return inactive_ms(case) >= ABANDONED_AFTER_MS && quiet_ms(case) >= ABANDONED_AFTER_MS;
     }
     let ages = case.parts().filter_map(|part| part.measured.age).filter(|age| age.ms > 0);
     ages.min().is_some_and(|youngest| youngest.ms >= ABANDONED_AFTER_MS)
@@ -43,7 +47,7 @@ pub fn stopped(case: &mut Case) -> Verdict {
         let reason = "records wait, and the next commit may still come";
         return if is_overdue { wait(reason, blocked.patience_ms - quiet) } else { Verdict::Clear };
     }
-    let parts: Vec<_> = waiting.filter(Part::has_records).collect();
+    let parts = case.select(waiting.filter(Part::has_records));
     case.explain_all();
     let is_dated = case.track.past().is_some() || case.unchanged_ms().is_some();
     let idle = match is_dated {
@@ -76,11 +80,8 @@ pub fn stopped(case: &mut Case) -> Verdict {
             true => format!("no members and no commits for {}, since {since}", span(quiet)),
             false => format!("no members and no commits in {} of watching", span(quiet)),
         })
-        .seen(
-            if grows { "records have arrived since" } else { "nothing new was seen to arrive" }
-                .to_owned(),
-        )
-        .unseen(words::unrecalled(case, "when it stopped").filter(|_| !is_dated))
+        .seen(if grows { "records have arrived since" } else { "nothing new was seen to arrive" })
+        .unseen((!is_dated).then(|| words::unrecalled(case, "when it stopped")))
         .unseen(words::unread(first))
         .advice("start the consumers; if the group is no longer used, delete it")
         .next(case.command("groups history", ""))

@@ -45,7 +45,7 @@ pub fn throttled(case: &mut Case) -> Verdict {
     (lines.fold(finding, |finding, line| finding.seen(line)))
         .unseen(
             (evidence < Evidence::Measured)
-                .then(|| "the throttle time, which takes --metrics-url".into()),
+                .then_some("the throttle time, which takes --metrics-url"),
         )
         .advice("raise the quota; more members under the same one will not help")
         .next(case.command("throttle-watch", ""))

@@ -57,7 +57,7 @@ pub fn open(case: &mut Case) -> Verdict {
             span(rested),
             span(patience)
         ))
-        .unseen("the consumers' isolation.level".to_owned());
+        .unseen("the consumers' isolation.level");
     let finding = match transaction(case, worst).map(|it| (&it.producer_id, &it.coordinated)) {
         Some((Ok(producer), Some(it))) => finding
             .seen(format!(
@@ -69,10 +69,10 @@ pub fn open(case: &mut Case) -> Verdict {
             .advice("restart that producer, which aborts the transaction, or wait for its timeout"),
         Some((Ok(producer), None)) => finding
             .seen(format!("producer {producer} began it"))
-            .unseen("its transactional id: it is hanging, or the id needs Describe".to_owned())
+            .unseen("its transactional id: it is hanging, or the id needs Describe")
             .advice("kafka-transactions.sh find-hanging finds one that no coordinator will end"),
         Some((Err(fault), _)) => finding.unseen(format!("its producer: {fault}")),
-        None => finding.unseen("its producer".to_owned()),
+        None => finding.unseen("its producer"),
     };
     finding.next(case.command("lag", "--isolation read-committed"))
 }

@@ -24,7 +24,8 @@ pub fn span(ms: i64) -> String {
 
 /// `a, b, c and 4 more`.
 pub fn list(mut names: impl ExactSizeIterator<Item = String>) -> String {
-    let named = names.by_ref().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
+    let mut named = names.next().unwrap_or_default();
+    names.by_ref().take(MOST_NAMED - 1).for_each(|name| named.extend([", ", &name]));
     match names.len() {
         0 => named,
         more => format!("{named} and {more} more"),
@@ -65,21 +66,33 @@ pub fn seek(case: &Case, part: Part) -> String {
 /// `10.2.4.17 (client orders-3)`.
 pub fn member(member: &Member) -> String {
     match &member.instance_id {
-        Some(instance) => format!("{} (instance {instance})", member.host),
-        None => format!("{} (client {})", member.host, member.client_id),
+        Some(instance) => [&member.host, " (instance ", instance, ")"].concat(),
+        None => [&member.host, " (client ", &member.client_id, ")"].concat(),
     }
 }
 
 /// `oldest waiting record 41m; lag 183k, +75/s`.
 pub fn backlog(parts: &[Part]) -> String {
-    let oldest = parts.iter().filter_map(|part| part.measured.age).max();
-    let oldest = oldest.map_or(String::new(), |age| {
-        format!("oldest waiting record {}{}; ", if age.exact { "" } else { "~" }, span(age.ms))
-    });
-    let lag = parts.iter().map(Part::lag).fold(0, i64::saturating_add);
-    let slope: f32 = parts.iter().map(|part| part.measured.flow.slope).sum();
-    let growth = if slope > 0.0 { format!(", +{}", rate(slope.into())) } else { String::new() };
-    format!("{oldest}lag {}{growth}", count(lag))
+    let (mut oldest, mut lag, mut slope) = (None, 0i64, 0.0);
+    for part in parts {
+        oldest = oldest.max(part.measured.age);
+        lag = lag.saturating_add(part.lag());
+        slope += part.measured.flow.slope;
+    }
+    let mut words = String::with_capacity(64);
+    if let Some(age) = oldest {
+        words.extend([
+            "oldest waiting record ",
+            if age.exact { "" } else { "~" },
+            &span(age.ms),
+            "; ",
+        ]);
+    }
+    words.extend(["lag ", &count(lag)]);
+    if slope > 0.0 {
+        words.extend([", +", &rate(slope.into())]);
+    }
+    words
 }
 
 /// `940/s in, 12/s out`.

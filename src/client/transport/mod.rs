@@ -14,8 +14,9 @@ mod tls;
 pub use frame::read_frame;
 use login::Authenticator;
 pub use login::LastStep;
-pub use oauth::{BearerToken, bearer_token};
+pub use oauth::{BearerToken, Token, bearer_token};
 pub use progress::{Progress, Stage, Step};
+pub use scram::Scram;
 use tls::Connector;
 use tokio::io::{AsyncRead, AsyncWrite};
 

@@ -20,7 +20,7 @@ const TOKEN_LIMIT: u64 = 1 << 20;
 const ASSUMED_LIFE_MS: i64 = 15 * 60 * 1000;
 
 #[derive(Clone, Debug)]
-pub(super) struct Token {
+pub struct Token {
     pub value: Secret,
     pub expires_at: Option<EpochMs>,
 }
@@ -132,7 +132,7 @@ fn request(client: &ClientCredentials, timeout: Duration) -> Result<Token, Strin
 
 impl Token {
     /// A bare token, or a token endpoint's JSON.
-    fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim();
         let json = serde_json::from_str(text).ok().filter(Value::is_object);
         let (value, life_s) = match &json {

@@ -16,7 +16,7 @@ use crate::config::sasl::{Login, ScramHash};
 const ITERATIONS: std::ops::RangeInclusive<usize> = 4096..=1_000_000;
 const BUILT_IN: &str = "SHA-2 is built in";
 
-pub(super) struct Scram {
+pub struct Scram {
     digest: MessageDigest,
     pub login: Login,
     delegation_token: bool,
@@ -30,7 +30,7 @@ struct Salted {
     password: Vec<u8>,
 }
 
-pub(super) struct Proof {
+pub struct Proof {
     pub message: String,
     /// What a server that knows the password answers.
     pub expected_reply: String,

@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Diagnosis;
-use crate::analysis::assessment::{Finding, FindingId, GroupAssessment, Health, Severity, Subject};
+use crate::analysis::assessment::{
+    Finding, FindingId, GroupAssessment, Health, Sentence, Severity, Subject,
+};
 use crate::model::{BrokerId, Group, Name};
 use crate::report::groups::GenerationEntry;
 use crate::report::lag::flows::FlowEntry;
@@ -28,10 +30,10 @@ pub struct FindingEntry<'a> {
     pub subject: SubjectEntry<'a>,
     pub summary: &'a str,
     /// What was seen.
-    pub evidence: &'a [String],
+    pub evidence: &'a [Sentence],
     pub likely: &'a str,
     /// What could have confirmed or refuted it.
-    pub unseen: &'a [String],
+    pub unseen: &'a [Sentence],
     pub advice: Option<&'a str>,
     /// A command, quoted for a shell.
     pub next: String,

@@ -80,7 +80,7 @@ impl<'a> Diagnosis<'a> {
             Column::left("", "severity", |it: &Finding| Cell::text(it.severity.as_str())),
             Column::left("", "summary", |it: &Finding| Cell::text(&it.summary)),
             Column::left("", "evidence", |it: &Finding| Cell::text(it.seen.join("; "))),
-            Column::left("", "likely", |it: &Finding| Cell::text(&it.likely)),
+            Column::left("", "likely", |it: &Finding| Cell::text(&*it.likely)),
             Column::left("", "next", |it: &Finding| Cell::text(self.pasteable(&it.next))),
         ])
     }

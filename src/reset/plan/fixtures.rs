@@ -21,7 +21,7 @@ pub fn facts(commits: [Option<Offset>; 3]) -> Facts {
         state: GroupState::Empty,
         protocol_type: "consumer".into(),
         assignor: None,
-        members: Vec::new(),
+        members: [].into(),
         assignment_epoch: None,
     };
     let group = GroupFacts {
@@ -46,7 +46,7 @@ pub fn facts(commits: [Option<Offset>; 3]) -> Facts {
 
 pub fn join(facts: &mut Facts, member: Member) {
     let Ok(Some(membership)) = &mut facts.groups[0].membership else { panic!("g exists") };
-    membership.members.push(member);
+    membership.members = membership.members.iter().cloned().chain([member]).collect();
 }
 
 /// All of `t`, for group `g`.

@@ -41,6 +41,9 @@ struct Outlet<'a> {
     paused: bool,
     /// When the latest sample came, until it is shown.
     unshown: Option<Instant>,
+    /// The moment before the one on the screen. It is freed here, just before the next is made,
+    /// which then finds that memory in the processor's cache.
+    retired: Option<Arc<Moment>>,
 }
 
 impl Outlet<'_> {
@@ -51,15 +54,16 @@ impl Outlet<'_> {
     }
 
     fn pause(&mut self, paused: bool) {
-        self.paused = paused;
+        (self.paused, self.retired) = (paused, None);
         self.show();
     }
 
     fn show(&mut self) {
         if let Some(came) = self.unshown.take_if(|_| !self.paused) {
             let held_ms = came.elapsed().as_millis() as i64;
-            self.moments
-                .send_replace(Arc::new(Moment { held_ms, ..self.fold.moment(self.origin) }));
+            self.retired = None;
+            let moment = Moment { held_ms, ..self.fold.moment(self.origin) };
+            self.retired = Some(self.moments.send_replace(Arc::new(moment)));
         }
     }
 }
@@ -80,6 +84,7 @@ pub(super) async fn follow(
                 fold: Fold::default(),
                 paused: false,
                 unshown: None,
+                retired: None,
             });
             let mut sampling = pin!(sample(&cluster, scope, interval.subscribe(), &outlet));
             let mut errands = FuturesUnordered::new();

@@ -64,6 +64,7 @@ fn all_columns() -> Vec<Column<GroupRow>> {
         C::text("TYPE", 8, |moment, row| row.of(moment, |it, _| columns::kind(it).into()))
             .expendable(8),
         C::text("TOPICS", 12, |moment, row| row.of(moment, |it, _| topics(moment, it)))
+            .fitted_to(100)
             .expendable(7),
         C::rest("FINDING", 28, |moment, row| row.of(moment, remark)).expendable(5),
     ]);

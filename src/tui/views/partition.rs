@@ -121,7 +121,7 @@ fn draw_log(canvas: &mut Canvas, moment: &Moment, row: PartitionRow) {
         if let Lag::Unknown(fault) = &assessed.lag {
             canvas.put(1, 0, fault.message(), WARNING);
         }
-        if let Some(last) = assessed.last_known {
+        if let Some(last) = &assessed.last_known {
             let (lag, ago) = (compact(last.lag as f64), duration(last.ago_ms));
             canvas.put(1, 1, &format!("lag was {lag}, {ago} ago"), WARNING);
         }

@@ -129,7 +129,7 @@ impl Row for PartitionRow {
     }
 
     fn stale(&self, moment: &Moment) -> Option<LastKnown> {
-        self.assessed(moment).last_known
+        self.assessed(moment).last_known.as_deref().copied()
     }
 }
 

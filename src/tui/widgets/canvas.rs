@@ -73,7 +73,7 @@ impl<'a> Canvas<'a> {
         }
         if text.len() <= room && is_plain(text) {
             // Nearly all text is so, and needs no search for graphemes.
-            text.bytes().zip(x..).for_each(|(byte, x)| self.glyph(x, y, byte.into(), style));
+            self.glyphs(x, y, text.bytes().map(char::from), style);
             return x + text.len();
         }
         let is_cut = width(text) > room;
@@ -92,9 +92,23 @@ impl<'a> Canvas<'a> {
 
     /// One narrow character of our own.
     pub fn glyph(&mut self, x: usize, y: usize, glyph: char, style: Style) {
+        self.glyphs(x, y, [glyph], style);
+    }
+
+    /// As many as fit.
+    pub fn glyphs(
+        &mut self,
+        x: usize,
+        y: usize,
+        glyphs: impl IntoIterator<Item = char>,
+        style: Style,
+    ) {
         if x < self.width() && y < self.height() {
-            let position = (self.area.x + x as u16, self.area.y + y as u16);
-            self.buffer[position].set_char(glyph).set_style(style);
+            let first = self.buffer.index_of(self.area.x + x as u16, self.area.y + y as u16);
+            let room = self.width() - x;
+            for (cell, glyph) in self.buffer.content[first..][..room].iter_mut().zip(glyphs) {
+                cell.set_char(glyph).set_style(style);
+            }
         }
     }
 

@@ -38,7 +38,7 @@ pub trait Dialect {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Hash)]
 pub struct DescribedGroup<'a> {
     pub error: ErrorCode,
     pub name: &'a str,
@@ -51,7 +51,7 @@ pub struct DescribedGroup<'a> {
     pub authorized_operations: Option<Operations>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub struct DescribedMember<'a> {
     pub id: &'a str,
     pub instance_id: Option<&'a str>,
@@ -60,7 +60,7 @@ pub struct DescribedMember<'a> {
     pub work: Work<'a>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub enum Work<'a> {
     /// Bytes that only the group's protocol type gives a meaning. Empty during a rebalance.
     Opaque { metadata: &'a [u8], assignment: &'a [u8] },

@@ -40,7 +40,7 @@ pub fn all() -> Vec<Case> {
         ("commands", lag::commands),
         ("age", lag::age),
         ("refresh", watching::refresh),
-        ("top", watching::top),
+        ("top", |lab, size| watching::top(lab, size, false)),
     ];
     for (name, run) in by_size {
         for size in [One, Large] {
@@ -64,6 +64,7 @@ pub fn all() -> Vec<Case> {
     }
     // After the resets, which would read its flood of commits as the recent past.
     cases.push(case("history", lag::history));
+    cases.push(case("top/busy", |lab| watching::top(lab, Large, true)));
     cases.push(case("simulated/growth", simulated::growth));
     for (name, shape) in simulated::SHAPES {
         cases.push(case(format!("simulated/{name}"), move |lab| simulated::commands(lab, shape)));

@@ -13,6 +13,7 @@ use rig::{ApiKey, Counts, Process, until};
 
 use super::lag::of_groups;
 use crate::lab::{Lab, Route};
+use crate::measure::median;
 use crate::report::{Outcome, size, time};
 use crate::shape::Size;
 use crate::usage::Usage;
@@ -57,37 +58,54 @@ pub fn analysis(lab: &Lab) -> Outcome {
     outcome
 }
 
-pub fn top(lab: &Lab, shape: Size) -> Outcome {
+/// A `busy` shape moves on after every fourth refresh, as if its groups committed every 8 s.
+pub fn top(lab: &Lab, shape: Size, busy: bool) -> Outcome {
     // Its history is full within 200 samples, which matters only on the large shape.
     let filling = if shape == Size::Large { 200 } else { 20 };
     let groups = lab.subject(shape).options();
-    let tool = of_groups("top --interval 250ms", &groups);
+    let groups = if busy { "--match ^group-" } else { &groups };
+    let (tool, lag) = (of_groups("top --interval 250ms", groups), of_groups("lag -o json", groups));
     let (bootstrap, proxy) = lab.open(&Route::Counted);
     let proxy = proxy.expect("through the proxy");
     let mut top = Terminal::run(tool.command(lab, &Route::Counted, &bootstrap));
-    let usage_after = |top: &mut Terminal, refreshes: u32| {
-        let mut seen = Counts::default();
-        for refresh in 1..=refreshes {
+    let mut runs = Vec::new();
+    let mut usage_after = |top: &mut Terminal, refreshes: u32| {
+        let (mut seen, mut turns) = (Counts::default(), 0);
+        let mut count = || {
+            for (api, count) in proxy.take_counts().requests {
+                *seen.requests.entry(api).or_default() += count;
+            }
+            samples(&seen, shape)
+        };
+        while let before = count()
+            && before < refreshes
+        {
+            if busy {
+                lab.advance_shape();
+            }
+            // In turn with the refreshes, so that a drift in the machine's speed reaches both.
+            runs.push(lab.run(&Route::Loopback, &lag));
+            turns += 1;
             until("top to refresh", || {
                 assert!(top.child.try_wait().expect("poll top").is_none(), "top has exited");
-                for (api, count) in proxy.take_counts().requests {
-                    *seen.requests.entry(api).or_default() += count;
-                }
-                samples(&seen, shape) >= refresh
+                count() >= (4 * turns).max(before + 1)
             });
         }
-        Usage::of(top.child.id())
+        (Usage::of(top.child.id()), count())
     };
     let [first, full, later] = [3, filling, filling / 5].map(|count| usage_after(&mut top, count));
     top.keyboard.write_all(b"p").expect("press a key");
-    let paused = usage_after(&mut top, filling / 5);
-    drop(top);
-    let cpu = time((full.cpu - first.cpu) / filling);
+    let paused = usage_after(&mut top, filling);
+    let (cpu, of_lag) = ((full.0.cpu - first.0.cpu) / full.1, median(&runs, |run| run.cpu));
     let [first, full, later, paused] =
-        [first, full, later, paused].map(|at| size(at.resident_bytes));
-    lab.compare(&Route::Loopback, &[of_groups("lag -o json", &groups)]).note(format!(
-        "`top` at 160x50 spends {cpu} of CPU on a refresh. It holds {first} at first, {full} after \
-         {filling} refreshes, {later} after a fifth more, and {paused} after as many again paused"
+        [first, full, later, paused].map(|(at, _)| size(at.resident_bytes));
+    Outcome::default().note(format!(
+        "`top` at 160x50 spends {} of CPU on a refresh, which is {:.2} runs of `lag -o json` at {}. \
+         It holds {first} at first, {full} after {filling} refreshes, {later} after a fifth more, \
+         and {paused} after {filling} more while paused",
+        time(cpu),
+        cpu.div_duration_f64(of_lag),
+        time(of_lag),
     ))
 }
 

@@ -1,5 +1,10 @@
 //! What reading ages costs, and what they do when the cluster changes or fails.
 
+use laggard::client::Client;
+use laggard::config::Settings;
+use laggard::model::Scope;
+use laggard::model::waiting::Waiting;
+use laggard::sample::{Sampler, Wants};
 use serde_json::Value;
 
 use crate::support::*;
@@ -117,4 +122,48 @@ fn what_the_budget_does_not_reach_is_a_marked_estimate_near_the_truth() {
         row["age_exact"] == false
             && row["age_ms"].as_i64().is_some_and(|age| (1400..2500).contains(&age))
     });
+}
+
+/// Ages are remembered by the row's place, so groups come and go while commits move at random.
+#[test]
+fn a_watch_gives_each_commit_its_own_age_and_fetches_none_twice() {
+    let group = |n: usize| Group::classic(&format!("g{n}")).commits("t", [n as i64 * 100; 2]);
+    let topic = Topic::new("t", 2).records(10_000);
+    let sim = Sim::start((0..8).map(group).fold(Scenario::new(1).topic(topic), Scenario::group));
+    let client = Client::new(Settings::plaintext(sim.bootstrap())).unwrap();
+    let mut sampler =
+        Sampler::new(client, Scope::default(), Wants { ages: true, ..Wants::default() });
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let mut random = fastrand::Rng::with_seed(5);
+    for round in 0..150 {
+        let (number, change) = (random.usize(..8), random.u8(..6));
+        let name = format!("g{number}");
+        let exists = sim.change(|it| it.group_names().contains(&name));
+        let may_fetch = sim.change(|it| match change {
+            0 | 1 if exists => {
+                it.commit(&name, "t", random.i32(0..2), random.i64(0..8) * 100);
+                true
+            }
+            2 if exists => {
+                it.delete_group(&name);
+                false
+            }
+            _ if exists => false,
+            _ => {
+                it.put_group(group(number));
+                true
+            }
+        });
+        sim.reset_counts();
+        let snapshot = runtime.block_on(sampler.sample());
+        assert!(round == 0 || may_fetch || sim.requests(ApiKey::Fetch) == 0, "round {round}");
+        for row in snapshot.groups.iter().flat_map(|group| &group.rows) {
+            let commit = row.commit.clone().unwrap().unwrap();
+            let truth = sim.change(|it| it.timestamp("t", row.partition, commit)).unwrap();
+            let Some(Waiting::Record { offset, timestamp, .. }) = row.waiting else {
+                panic!("{row:?}")
+            };
+            assert_eq!((offset, timestamp), (commit, truth), "round {round}");
+        }
+    }
 }

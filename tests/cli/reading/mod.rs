@@ -2,6 +2,7 @@
 
 mod bad_replies;
 mod costs;
+mod distant;
 mod faults;
 mod formats;
 mod groups;

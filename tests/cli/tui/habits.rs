@@ -1,5 +1,7 @@
 //! What keys do, and what holds on every page.
 
+use std::sync::Arc;
+
 use crossterm::event::KeyCode;
 use laggard::model::Snapshot;
 use laggard::tui::{Answer, Effect, Event, Look, Order};
@@ -125,7 +127,8 @@ fn a_reset_command_names_the_cluster_the_scope_and_the_very_instant() {
 fn with_hostile_names(mut sample: Snapshot) -> Snapshot {
     sample.groups[0].name = "-a\x1b]0;x\x07\n界\u{202e}\u{301}".into();
     sample.groups[1].name = "m".repeat(5000).into();
-    sample.groups[1].membership.as_mut().unwrap().members[0].host = "\u{9b}2J\t".into();
+    Arc::make_mut(&mut sample.groups[1].membership.as_mut().unwrap().members)[0].host =
+        "\u{9b}2J\t".into();
     sample
 }
 

@@ -38,8 +38,9 @@ pub fn sample(second: i64) -> Snapshot {
     let joined = i32::from(second >= 24);
     let mut mailer = group("mailer", 0, (2, 14), second, |_| 9000 - 90 * second);
     mailer.kind = Some(GroupKind::Consumer);
-    for (member, target) in
-        mailer.membership.as_mut().unwrap().members.iter_mut().zip([vec![0], vec![1, 2, 3]])
+    for (member, target) in Arc::make_mut(&mut mailer.membership.as_mut().unwrap().members)
+        .iter_mut()
+        .zip([vec![0], vec![1, 2, 3]])
     {
         member.target = Some(vec![TopicPartitions { topic: "emails".into(), partitions: target }]);
         (member.epoch, member.instance_id) = (Some(14), Some(member.id[..8].into()));

@@ -49,6 +49,6 @@ fn a_large_cluster_takes_no_more_requests_than_a_small_one() {
     proxy.set_round_trip(Duration::from_millis(200));
     let trips = |limit| move |counts: &Counts| (1..=limit).contains(&counts.round_trips);
     within("6 round trips for all", &|| cost(&first, &["lag"], 300), &trips(6));
-    within("6 round trips for one", &|| cost(&first, &["lag", "g1"], 1), &trips(6));
+    within("5 round trips for one", &|| cost(&first, &["lag", "g1"], 1), &trips(5));
     within("4 with every broker named", &|| cost(&proxy.bootstrap(), &["lag"], 300), &trips(4));
 }

@@ -26,7 +26,7 @@ fn group(state: GroupState, at_least: Option<i32>, members: &[Member]) -> Group 
             state,
             protocol_type,
             assignor: None,
-            members,
+            members: members.into(),
             assignment_epoch: None,
         }),
         generation: at_least.map(|value| Generation { value, exact: false, source }),

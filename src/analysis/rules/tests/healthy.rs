@@ -89,7 +89,7 @@ fn one_rolling_restart_is_no_storm() {
             it.membership().state = GroupState::PreparingRebalance;
             it.stays_calm(3, |it| it.flow(1, 5, |_| (10, 0)));
             it.members(&ids);
-            it.membership().members.iter_mut().for_each(|member| member.host = member.id.clone());
+            it.roster().iter_mut().for_each(|member| member.host = member.id.clone());
             it.stays_calm(4, |it| it.flow(1, 5, |_| (10, 100)));
         }
     }
@@ -99,7 +99,7 @@ fn one_rolling_restart_is_no_storm() {
 #[test]
 fn a_static_member_may_take_its_session_timeout_to_restart() {
     let mut it = Timeline::new(4, 2);
-    it.membership().members[0].instance_id = Some("a".into());
+    it.roster()[0].instance_id = Some("a".into());
     it.flow(20, 5, |_| (10, 100));
     let away = |it: &mut Timeline| it.flow(1, 5, |p| (10, if p % 2 == 0 { 0 } else { 100 }));
     it.stays_calm(40, away);

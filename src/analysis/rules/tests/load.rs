@@ -103,9 +103,9 @@ fn idle_members_and_other_subscriptions_are_notes() {
     it.run(1, |_| {});
     assert_eq!((it.alarms(), it.notes()), (vec![], vec!["idle-members"]));
     it.members(&["m0", "m1"]);
-    it.run(1, |it| it.membership().members[1].subscription = Some(vec!["t".into(), "u".into()]));
+    it.run(1, |it| it.roster()[1].subscription = Some(vec!["t".into(), "u".into()]));
     assert_eq!(it.notes(), ["unbalanced"]);
-    it.run(1, |it| it.membership().members[0].subscription = Some(vec!["u".into(), "t".into()]));
+    it.run(1, |it| it.roster()[0].subscription = Some(vec!["u".into(), "t".into()]));
     assert!(it.notes().is_empty());
 }
 

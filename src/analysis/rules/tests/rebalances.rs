@@ -84,8 +84,9 @@ fn under_kip_848_the_awaited_member_is_named() {
         it.group().kind = Some(GroupKind::Consumer);
         let membership = it.membership();
         (membership.state, membership.assignment_epoch) = (GroupState::Reconciling, Some(5));
-        (membership.members[0].epoch, membership.members[1].epoch) = (Some(5), Some(epoch));
-        membership.members[1].instance_id = Some("b".into());
+        let members = std::sync::Arc::make_mut(&mut membership.members);
+        (members[0].epoch, members[1].epoch) = (Some(5), Some(epoch));
+        members[1].instance_id = Some("b".into());
         it.stays_calm(calm, |it| it.run(1, |_| {}));
         let finding = it.raises("rebalance-stuck", 1, |it| it.run(1, |_| {}));
         assert_eq!(finding.subject, Subject::Members(vec!["m1".into()]));

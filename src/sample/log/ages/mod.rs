@@ -5,6 +5,8 @@ mod probe;
 mod search;
 
 use std::collections::BTreeMap;
+use std::iter::from_fn;
+use std::ops::Range;
 
 use foldhash::HashMap;
 use marks::{Ends, estimate};
@@ -41,6 +43,9 @@ pub struct AgeReader {
     /// The budget of the next round, once there has been one.
     refresh_bytes: Option<usize>,
     topics: HashMap<Name, (Option<TopicId>, Vec<Option<Partition>>)>,
+    /// For each row of all groups. A probe lies anywhere in memory, and these lie in row order.
+    memos: Vec<Memo>,
+    stamps: u64,
 }
 
 struct Partition {
@@ -48,8 +53,21 @@ struct Partition {
     ends: Ends,
     /// While this stays, a transaction that was open still is.
     settled_to: Offset,
-    /// This round's rows that lag here.
+    /// This round's rows that lag here, and whose answer is not known yet.
     wanted: Vec<Want>,
+    /// Memos hold only under this stamp, which no other partition has.
+    stamp: u64,
+    /// How many probes were copied to a memo under it, and how many rows they answered this round.
+    copied: usize,
+    answered: usize,
+}
+
+/// A copy of a probe's final answer.
+#[derive(Clone, Default)]
+struct Memo {
+    stamp: u64,
+    from: Offset,
+    record: Option<Waiting>,
 }
 
 struct Want {
@@ -72,11 +90,11 @@ impl AgeReader {
             return;
         }
         let mut topics: Vec<_> = snapshot.topics.iter().map(|topic| self.recall(topic)).collect();
-        gather(snapshot, self.above_lag, &mut topics);
+        self.gather(snapshot, &mut topics);
         let (mut open, mut earlier) = (Vec::new(), Vec::new());
         for (log, partition) in with_logs(&snapshot.topics, &mut topics) {
-            partition.renew(log, snapshot.isolation, snapshot.time, &mut earlier);
-            let has_open = partition.shelf.open().next().is_some();
+            partition.renew(log, snapshot, &mut earlier);
+            let has_open = !partition.wanted.is_empty() && partition.shelf.open().next().is_some();
             open.extend(has_open.then_some(&mut partition.shelf));
         }
 
@@ -93,9 +111,51 @@ impl AgeReader {
         for (log, partition) in with_logs(&snapshot.topics, &mut topics) {
             let end = readable_end(log, isolation).unwrap_or(Offset::MAX);
             partition.fill(&mut snapshot.groups, end, snapshot.time, &unreached);
+            partition.expire_memos(&mut self.stamps);
         }
         let keep = |(topic, partitions): (&Topic, _)| (topic.name.clone(), (topic.id, partitions));
         self.topics = snapshot.topics.iter().zip(topics).map(keep).collect();
+    }
+
+    /// Settles the rows that have no lag or a known record, and hands the others to their partitions.
+    fn gather(&mut self, snapshot: &mut Snapshot, topics: &mut [Vec<Option<Partition>>]) {
+        // A single round has no use for memos.
+        if self.refresh_bytes.is_some() {
+            let rows = snapshot.groups.iter().map(|group| group.rows.len()).sum();
+            self.memos.resize(rows, Memo::default());
+        }
+        let (mut memos, mut lagging) = (self.memos.iter_mut(), Vec::new());
+        for (group, index) in snapshot.groups.iter_mut().zip(0..) {
+            let mut worst = 0;
+            for (row, at) in group.rows.iter_mut().zip(0..) {
+                let memo = memos.next();
+                let Some(unread) = unread(&snapshot.topics, snapshot.isolation, row) else {
+                    continue;
+                };
+                let lag = unread.end.saturating_sub(unread.start);
+                if lag <= 0 {
+                    row.waiting = Some(Waiting::Drained);
+                } else if lag > self.above_lag
+                    && let Some(partition) = &mut topics[row.topic as usize][row.partition as usize]
+                {
+                    worst = worst.max(lag);
+                    row.waiting = memo.and_then(|memo| partition.known_record(&unread, memo));
+                    if row.waiting.is_none() {
+                        let urgency = Urgency { lag, ..Urgency::default() };
+                        let want = Want { from: unread.start, urgency, group: index, row: at };
+                        lagging.push((row.topic as usize, row.partition as usize, want));
+                    }
+                }
+            }
+            if let Some((.., want)) = lagging.iter_mut().find(|it| it.2.urgency.lag == worst) {
+                want.urgency.worst_of_a_group = true;
+            }
+            for (topic, number, want) in lagging.drain(..) {
+                if let Some(partition) = &mut topics[topic][number] {
+                    partition.wanted.push(want);
+                }
+            }
+        }
     }
 
     /// What is remembered of each partition, unless its offsets may now mean other records.
@@ -112,6 +172,12 @@ impl AgeReader {
                 ends: Ends::default(),
                 settled_to: 0,
                 wanted: Vec::new(),
+                stamp: {
+                    self.stamps += 1;
+                    self.stamps
+                },
+                copied: 0,
+                answered: 0,
             }))
         };
         topic.logs.iter().zip(0..).map(recall).collect()
@@ -167,7 +233,7 @@ fn readable_end(log: &Log, isolation: Isolation) -> Option<Offset> {
 }
 
 /// The offsets that a row has yet to read. `None` when it has no lag to speak of.
-fn unread(topics: &[Topic], isolation: Isolation, row: &Row) -> Option<std::ops::Range<Offset>> {
+fn unread(topics: &[Topic], isolation: Isolation, row: &Row) -> Option<Range<Offset>> {
     let (commit, log) =
         ((*row.commit.as_ref().ok()?)?, topics[row.topic as usize].log(row.partition)?);
     let (start, high_watermark) = (*log.start.as_ref().ok()?, *log.end.as_ref().ok()?);
@@ -183,65 +249,64 @@ fn with_logs<'a, 'p>(
     pairs.filter_map(|(log, partition)| log.as_ref().zip(partition.as_mut()))
 }
 
-/// Settles the rows that have no lag, and hands the others to their partitions.
-fn gather(snapshot: &mut Snapshot, above_lag: i64, topics: &mut [Vec<Option<Partition>>]) {
-    let mut lagging = Vec::new();
-    for (group, index) in snapshot.groups.iter_mut().zip(0..) {
-        for (row, at) in group.rows.iter_mut().zip(0..) {
-            let Some(unread) = unread(&snapshot.topics, snapshot.isolation, row) else { continue };
-            let lag = unread.end.saturating_sub(unread.start);
-            if lag <= 0 {
-                row.waiting = Some(Waiting::Drained);
-            } else if lag > above_lag {
-                let urgency = Urgency { lag, ..Urgency::default() };
-                let want = Want { from: unread.start, urgency, group: index, row: at };
-                lagging.push((row.topic as usize, row.partition as usize, want));
+impl Partition {
+    /// The record that an earlier round found, if nothing can have changed that.
+    fn known_record(&mut self, unread: &Range<Offset>, memo: &mut Memo) -> Option<Waiting> {
+        let from = unread.start;
+        if (memo.stamp, memo.from) != (self.stamp, from) {
+            let place = self.shelf.probes.binary_search_by_key(&from, |probe| probe.from).ok()?;
+            let probe = &mut self.shelf.probes[place];
+            let Some(Waiting::Record { offset, .. }) = probe.found else { return None };
+            if probe.past_stable || offset >= unread.end {
+                return None;
             }
+            self.copied += usize::from(!std::mem::replace(&mut probe.is_copied, true));
+            *memo = Memo { stamp: self.stamp, from, record: probe.found.clone() };
         }
-        if let Some((.., worst)) = lagging.iter_mut().rev().max_by_key(|it| it.2.urgency.lag) {
-            worst.urgency.worst_of_a_group = true;
-        }
-        for (topic, number, want) in lagging.drain(..) {
-            if let Some(partition) = &mut topics[topic][number] {
-                partition.wanted.push(want);
-            }
+        self.answered += 1;
+        memo.record.clone()
+    }
+
+    /// Once many rows have left their probes, the others must claim theirs again.
+    fn expire_memos(&mut self, stamps: &mut u64) {
+        if self.copied > std::mem::take(&mut self.answered) * 5 / 4 {
+            self.shelf.probes.iter_mut().for_each(|probe| probe.is_copied = false);
+            *stamps += 1;
+            (self.stamp, self.copied) = (*stamps, 0);
         }
     }
-}
 
-impl Partition {
-    /// Turns what is wanted into probes, keeping the answers that still hold. `earlier` is scratch.
-    fn renew(&mut self, log: &Log, isolation: Isolation, now: EpochMs, earlier: &mut Vec<Probe>) {
-        let (Ok(&high_watermark), Some(end)) = (log.end.as_ref(), readable_end(log, isolation))
+    /// Leaves one probe for each offset that a row rests at, and keeps the answers that still
+    /// hold. `earlier` is scratch.
+    fn renew(&mut self, log: &Log, snapshot: &Snapshot, earlier: &mut Vec<Probe>) {
+        let probes = &mut self.shelf.probes;
+        let (Ok(&high_watermark), Some(end)) =
+            (log.end.as_ref(), readable_end(log, snapshot.isolation))
         else {
             // No row has a lag in this round. Open probes would wait on a broker that is down.
-            return self.shelf.probes.retain(|probe| probe.found.is_some());
+            return probes.retain(|probe| probe.found.is_some());
         };
         let settled_to = readable_end(log, Isolation::ReadCommitted).unwrap_or(high_watermark);
         let is_still_open = std::mem::replace(&mut self.settled_to, settled_to) == settled_to;
-        self.ends.note(high_watermark, now);
-        self.wanted.sort_unstable_by_key(|want| want.from);
-        earlier.append(&mut self.shelf.probes);
-        let mut earlier = earlier.drain(..).peekable();
-        let probe = |wants: &[Want]| {
-            let from = wants[0].from;
-            let urgency = wants.iter().map(|want| want.urgency).max().unwrap_or_default();
-            while earlier.next_if(|known| known.from < from).is_some() {}
-            let Some(known) = earlier.next_if(|known| known.from == from) else {
-                return Probe::new(from, urgency);
-            };
-            let holds = known.found.as_ref().is_some_and(|found| match found {
-                Waiting::Record { .. } => !known.past_stable || is_still_open,
-                Waiting::Drained => known.next >= end,
-                Waiting::Unknown(fault) => {
-                    matches!(fault.kind(), FaultKind::Malformed | FaultKind::Unsupported)
-                }
-            });
-            let urgency = Urgency { overdue: known.found.is_none(), ..urgency };
-            if holds { known } else { Probe { urgency, past_stable: false, found: None, ..known } }
-        };
-        self.shelf.probes.extend(self.wanted.chunk_by(|a, b| a.from == b.from).map(probe));
-        if self.shelf.probes.is_empty() {
+        self.ends.note(high_watermark, snapshot.time);
+        if self.copied < probes.len() || !self.wanted.is_empty() {
+            self.wanted.sort_unstable_by_key(|want| want.from);
+            earlier.append(probes);
+            let mut earlier = earlier.drain(..).peekable();
+            let is_kept = |probe: &Probe| probe.is_copied;
+            for wants in self.wanted.chunk_by(|a, b| a.from == b.from) {
+                let from = wants[0].from;
+                let urgency = wants.iter().map(|want| want.urgency).max().unwrap_or_default();
+                probes
+                    .extend(from_fn(|| earlier.next_if(|known| known.from < from)).filter(is_kept));
+                probes.push(match earlier.next_if(|known| known.from == from) {
+                    Some(known) => known.renewed(urgency, end, is_still_open),
+                    None => Probe::new(from, urgency),
+                });
+            }
+            probes.extend(earlier.filter(is_kept));
+        }
+        if probes.is_empty() {
             self.shelf.hold_from(end);
         }
     }
@@ -249,8 +314,9 @@ impl Partition {
     /// Answers the rows that were wanted. `end` is the one that their lag was measured to.
     fn fill(&mut self, groups: &mut [Group], end: Offset, now: EpochMs, unreached: &Waiting) {
         let mut marks = None;
-        let by_offset = self.wanted.chunk_by(|a, b| a.from == b.from);
-        for (wants, probe) in by_offset.zip(&self.shelf.probes) {
+        let mut probes = self.shelf.probes.iter();
+        for wants in self.wanted.chunk_by(|a, b| a.from == b.from) {
+            let Some(probe) = probes.find(|probe| probe.from == wants[0].from) else { break };
             let waiting = match &probe.found {
                 // It was written after the end was read.
                 &Some(Waiting::Record { offset, exact: true, .. }) if offset >= end => {
@@ -269,7 +335,7 @@ impl Partition {
                 groups[want.group as usize].rows[want.row as usize].waiting = Some(waiting.clone());
             }
         }
-        self.wanted.clear();
+        self.wanted = Vec::new();
     }
 
     fn marks(&self) -> Vec<marks::Mark> {

@@ -17,6 +17,8 @@ pub(super) struct Probe {
     /// The search has reached an open transaction, which only an uncommitted fetch returns.
     pub past_stable: bool,
     pub found: Option<Waiting>,
+    /// A row has a memo of its answer, and so does not ask for it.
+    pub is_copied: bool,
 }
 
 /// The greater is read first.
@@ -48,7 +50,28 @@ type Times = Vec<(Offset, EpochMs)>;
 
 impl Probe {
     pub fn new(from: Offset, urgency: Urgency) -> Self {
-        Self { from, next: from, urgency, skipped: false, past_stable: false, found: None }
+        Self {
+            from,
+            next: from,
+            urgency,
+            skipped: false,
+            past_stable: false,
+            found: None,
+            is_copied: false,
+        }
+    }
+
+    /// For a further round, in which the log can be read up to `end`.
+    pub fn renewed(self, urgency: Urgency, end: Offset, is_still_open: bool) -> Self {
+        let holds = self.found.as_ref().is_some_and(|found| match found {
+            Waiting::Record { .. } => !self.past_stable || is_still_open,
+            Waiting::Drained => self.next >= end,
+            Waiting::Unknown(fault) => {
+                matches!(fault.kind(), FaultKind::Malformed | FaultKind::Unsupported)
+            }
+        });
+        let urgency = Urgency { overdue: self.found.is_none(), ..urgency };
+        if holds { self } else { Self { urgency, past_stable: false, found: None, ..self } }
     }
 
     pub fn fail(&mut self, fault: Fault) {

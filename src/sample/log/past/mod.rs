@@ -124,12 +124,13 @@ impl PastReader {
         let wanted: Vec<_> =
             snapshot.groups.iter().map(|group| (&group.name, Some(group))).collect();
         let pasts = self.pasts(client, &wanted, since, deadline).await;
-        for (group, past) in snapshot.groups.iter_mut().zip(pasts) {
+        for (group, past) in snapshot.groups.iter_mut().zip(&pasts) {
             if let Some(exact) = past.as_ref().ok().and_then(|past| exact_generation(group, past)) {
                 group.generation = Some(exact);
             }
-            snapshot.pasts.insert(group.name.clone(), past);
         }
+        snapshot.pasts =
+            snapshot.groups.iter().map(|group| group.name.clone()).zip(pasts).collect();
     }
 
     async fn pasts(

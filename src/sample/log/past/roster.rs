@@ -74,7 +74,7 @@ impl Roster {
             }
         }
         let unnamed = |&id: &&str| Member { id: id.into(), ..Member::default() };
-        let live_members = membership.iter().flat_map(|live| &live.members).cloned();
+        let live_members = membership.iter().flat_map(|live| live.members.iter()).cloned();
         for mut member in joins.keys().map(unnamed).chain(live_members) {
             if joins.get(&*member.id) != Some(&true) {
                 let due = member.target.take().or(member.assignment.take());

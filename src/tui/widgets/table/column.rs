@@ -25,6 +25,8 @@ pub struct Column<R> {
     /// The width that it has to have, and the width that it can use.
     pub(super) least: usize,
     pub(super) most: usize,
+    /// How many rows decide the width of a fitted column.
+    fitted_to: usize,
     pub(super) expendable: u8,
     pub(super) yields_to_stale: bool,
 }
@@ -56,6 +58,7 @@ impl<R> Column<R> {
             size: Size::Fitted,
             least,
             most: usize::MAX,
+            fitted_to: usize::MAX,
             expendable: 0,
             yields_to_stale: false,
         }
@@ -85,6 +88,12 @@ impl<R> Column<R> {
         Self { most, ..self }
     }
 
+    /// For text that is costly to make. Later rows are cut to the width of the first ones.
+    #[must_use]
+    pub fn fitted_to(self, rows: usize) -> Self {
+        Self { fitted_to: rows, ..self }
+    }
+
     /// A narrow screen drops such columns, the highest rank first.
     #[must_use]
     pub fn expendable(self, rank: u8) -> Self {
@@ -99,7 +108,8 @@ impl<R> Column<R> {
 
     pub(super) fn fit(&mut self, moment: &Moment, rows: &[R]) {
         if self.size == Size::Fitted {
-            let widths = rows.iter().map(|row| (self.read)(moment, row).width());
+            let widths =
+                rows.iter().take(self.fitted_to).map(|row| (self.read)(moment, row).width());
             self.most = widths.fold(self.title.len(), usize::max).min(self.most);
             self.least = self.least.clamp(self.title.len(), self.most);
         }

@@ -126,7 +126,7 @@ impl<R: Row> Table<R> {
             let column = &self.columns[slot.column];
             if let Some(paint) = column.paint {
                 let (picture, style) = paint(&self.moment, history, row, slot.width);
-                picture.chars().zip(slot.x..).for_each(|(it, x)| canvas.glyph(x, y, it, style));
+                canvas.glyphs(slot.x, y, picture.chars(), style);
             } else {
                 let value = (column.read)(&self.moment, row);
                 let words = value.words();
