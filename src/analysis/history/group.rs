@@ -28,7 +28,8 @@ pub struct GroupTrack {
     listed_rows: usize,
     has_moved: bool,
     pub(super) listed_at: ClockMs,
-    series: Series,
+    /// Shared with a paused screen until the next sample.
+    series: Arc<Series>,
     total: Total,
     last_complete: Option<(ClockMs, i64)>,
     tracker: Tracker,
@@ -104,7 +105,7 @@ impl GroupTrack {
         self.rows.iter_mut().for_each(RowTrack::miss);
         self.rebalancing_since = None;
         let (point, frame) = self.next_point(round);
-        self.series.keep(point, frame, round.limits);
+        Arc::make_mut(&mut self.series).keep(point, frame, round.limits);
     }
 
     pub(super) fn vanish(&mut self, round: &mut Round) {
@@ -155,7 +156,7 @@ impl GroupTrack {
         let gone = align(&mut self.rows, keys, group.faults().next().is_some());
         self.listed_rows = group.rows.len();
         if !gone.is_empty() || self.rows.iter().zip(0..).any(|(row, at)| row.place != Some(at)) {
-            self.series.rearrange(self.rows.iter().map(|row| row.place));
+            Arc::make_mut(&mut self.series).rearrange(self.rows.iter().map(|row| row.place));
             self.rows.iter_mut().zip(0..).for_each(|(row, at)| row.place = Some(at));
         }
     }
@@ -210,7 +211,7 @@ impl GroupTrack {
             let now = Sighting { clock: group.read_at, commit, lag: lag.value(), waiting };
             moved |= track.moves_to(commit);
             if track.sighting().is_none() {
-                self.series.restart_row(index);
+                Arc::make_mut(&mut self.series).restart_row(index);
             }
             track.observe(now, committer == Some(&true), round.limits.marks);
             self.has_moved |= track.has_moved();
@@ -228,7 +229,7 @@ impl GroupTrack {
 
         point.lag = self.total.lag().filter(|_| self.total.is_complete());
         self.last_complete = point.lag.map(|lag| (point.clock, lag)).or(self.last_complete);
-        self.series.keep(point, frame, round.limits);
+        Arc::make_mut(&mut self.series).keep(point, frame, round.limits);
         let restarted = restarted.map(|topic| What::LogRestarted { topic });
         for what in restarted.into_iter().chain(rewind.map(What::Rewind)) {
             self.record(round, snapshot.time, what);
@@ -238,7 +239,7 @@ impl GroupTrack {
 
     fn next_point(&mut self, round: &Round) -> (GroupPoint, Frame) {
         let Snapshot { time, clock, .. } = *round.snapshot;
-        self.series.next((time, clock), self.rows.len(), round.limits)
+        Arc::make_mut(&mut self.series).next((time, clock), self.rows.len(), round.limits)
     }
 
     fn recall(&mut self, round: &mut Round, group: &Group, past: &Arc<Past>) {

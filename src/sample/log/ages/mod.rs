@@ -294,7 +294,9 @@ impl Partition {
             earlier.append(probes);
             let mut earlier = earlier.drain(..).peekable();
             let is_kept = |probe: &Probe| probe.is_copied;
-            for wants in self.wanted.chunk_by(|a, b| a.from == b.from) {
+            let by_offset = self.wanted.chunk_by(|a, b| a.from == b.from);
+            probes.reserve_exact(self.copied + by_offset.clone().count());
+            for wants in by_offset {
                 let from = wants[0].from;
                 let urgency = wants.iter().map(|want| want.urgency).max().unwrap_or_default();
                 probes

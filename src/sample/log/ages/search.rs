@@ -145,8 +145,9 @@ fn pick(
     grains: &HashMap<Name, Grain>,
 ) -> Vec<Pick> {
     // When bytes are short, one ask of each partition first shows how far a fetch reaches.
-    let open: usize = shelves.iter().map(|shelf| shelf.open().count()).sum();
-    let breadth = (open * USUAL_BYTES > allowance).then(|| 4usize.saturating_pow(pass));
+    let is_short =
+        shelves.iter().flat_map(|shelf| shelf.open()).nth(allowance / USUAL_BYTES).is_some();
+    let breadth = is_short.then(|| 4usize.saturating_pow(pass));
     // A topic that is yet to be read is taken to be like the coarsest of the others.
     let coarsest = grains.values().copied().max_by_key(|grain| grain.largest_batch);
     let guess = coarsest.filter(|grain| with_margin(grain.largest_batch) < USUAL_BYTES);
