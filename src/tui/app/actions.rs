@@ -130,10 +130,7 @@ impl App {
         self.paused = paused;
         self.change_speed(1.0);
         if paused && !self.moment().origin.is_replay {
-            let frozen = Arc::new(self.moment().frozen());
-            self.withheld = Some((std::mem::replace(&mut self.shown.0, frozen), self.shown.1));
-        } else if let Some(latest) = self.withheld.take() {
-            self.shown = latest;
+            self.shown.0 = Arc::new(self.moment().frozen());
         }
         self.rebuild();
     }

@@ -62,8 +62,6 @@ pub enum Seek {
 pub struct App {
     /// What is on the screen, and when it came.
     shown: (Arc<Moment>, ClockMs),
-    /// The latest sample, while a pause keeps it off the screen.
-    withheld: Option<(Arc<Moment>, ClockMs)>,
     paused: bool,
     interval: Duration,
     speed: f64,
@@ -87,7 +85,6 @@ impl App {
         Self {
             view: views::build(Scene::new(&moment, &screen, size)),
             shown: (moment, 0),
-            withheld: None,
             paused: false,
             interval,
             speed: 1.0,
@@ -184,15 +181,13 @@ impl App {
             if self.paused {
                 self.pause(false);
             }
+        } else if moment.samples == 0 || (self.paused && !moment.origin.is_replay) {
+            // The end of a pause brings the latest sample. A paused replay sends what was sought.
+            return;
         }
         let came = self.now - moment.held_ms;
-        // A paused replay sends only what was sought.
-        if self.paused && !moment.origin.is_replay {
-            self.withheld = Some((moment, came));
-        } else {
-            self.shown = (moment, came);
-            self.rebuild();
-        }
+        self.shown = (moment, came);
+        self.rebuild();
     }
 
     /// Makes the view anew, and finds the cursor's row in it.

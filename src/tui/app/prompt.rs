@@ -62,9 +62,9 @@ impl App {
         else {
             return;
         };
-        // The latest sample has the time of day, also during a pause.
-        let (latest, received) = self.withheld.as_ref().unwrap_or(&self.shown);
-        let now = latest.snapshot().time + (self.now - received);
+        // The time of day, also during a pause.
+        let (shown, received) = &self.shown;
+        let now = shown.snapshot().time + (self.now - received);
         match Preview::new(group.clone(), topic.clone(), choice, &prompt.text, now) {
             Ok(preview) => self.enter(Page::Plan(preview)),
             Err(complaint) => self.prompt = Some(Prompt { complaint: Some(complaint), ..prompt }),

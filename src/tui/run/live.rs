@@ -39,8 +39,8 @@ struct Outlet<'a> {
     fold: Fold,
     /// Samples are then kept, and not assessed.
     paused: bool,
-    /// When the latest sample came, until it is shown.
-    unshown: Option<Instant>,
+    /// When the latest sample came.
+    came: Option<Instant>,
     /// The moment before the one on the screen. It is freed here, just before the next is made,
     /// which then finds that memory in the processor's cache.
     retired: Option<Arc<Moment>>,
@@ -49,17 +49,21 @@ struct Outlet<'a> {
 impl Outlet<'_> {
     fn push(&mut self, snapshot: Snapshot) {
         self.fold.push(snapshot);
-        self.unshown = Some(Instant::now());
+        self.came = Some(Instant::now());
         self.show();
     }
 
     fn pause(&mut self, paused: bool) {
-        (self.paused, self.retired) = (paused, None);
-        self.show();
+        if std::mem::replace(&mut self.paused, paused) != paused {
+            // The screen keeps what it shows. No other moment is held, since each is large.
+            self.retired = None;
+            self.moments.send_replace(Arc::new(Moment::awaiting(self.origin.clone())));
+            self.show();
+        }
     }
 
     fn show(&mut self) {
-        if let Some(came) = self.unshown.take_if(|_| !self.paused) {
+        if let Some(came) = self.came.filter(|_| !self.paused) {
             let held_ms = came.elapsed().as_millis() as i64;
             self.retired = None;
             let moment = Moment { held_ms, ..self.fold.moment(self.origin) };
@@ -83,7 +87,7 @@ pub(super) async fn follow(
                 moments: &moments,
                 fold: Fold::default(),
                 paused: false,
-                unshown: None,
+                came: None,
                 retired: None,
             });
             let mut sampling = pin!(sample(&cluster, scope, interval.subscribe(), &outlet));

@@ -65,7 +65,11 @@ fn a_pause_freezes_every_page_while_sampling_goes_on() {
     let before = below_header(it.press("p\n"));
     it.samples(5, world::with_outage).shows("PAUSED").shows("data 10s old");
     assert_eq!(below_header(it.press("\x1b\n")), before);
-    it.press("p").hides("PAUSED").shows("data 0s old").shows("broker 2 at");
+    it.press("p")
+        .hides("PAUSED")
+        .samples(1, world::with_outage)
+        .shows("data 0s old")
+        .shows("broker 2 at");
 }
 
 #[test]
