@@ -86,7 +86,9 @@ impl Samples {
 /// What all code after the sampler takes for granted.
 fn is_consistent(snapshot: &Snapshot) -> bool {
     let Snapshot { topics, groups, time, clock, .. } = snapshot;
-    [time, clock].iter().all(|time| (0..LATEST_TIME).contains(time))
+    let logs = topics.iter().flat_map(|topic| topic.logs.iter().flatten());
+    let reads = groups.iter().map(|group| &group.read_at).chain(logs.map(|log| &log.read_at));
+    reads.chain([time, clock]).all(|time| (0..LATEST_TIME).contains(time))
         && topics.is_sorted_by(|a, b| a.name < b.name)
         && groups.is_sorted_by(|a, b| a.name < b.name)
         && groups.iter().all(|group| {

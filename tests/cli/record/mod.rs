@@ -104,6 +104,22 @@ fn damage_costs_the_samples_after_it_and_changes_no_number() {
 }
 
 #[test]
+fn an_impossible_time_of_reading_is_damage() {
+    let sim = cluster();
+    let text = String::from_utf8(zstd::decode_all(&record(&sim, 1)[..]).unwrap()).unwrap();
+    let (header, sample) = text.split_once('\n').unwrap();
+    let sample: Value = serde_json::from_str(sample.split_once('\t').unwrap().0).unwrap();
+    for place in ["/groups/0/read_at", "/topics/0/logs/0/read_at"] {
+        let mut sample = sample.clone();
+        *sample.pointer_mut(place).unwrap() = i64::MIN.into();
+        let checksum = crc32c::crc32c(sample.to_string().as_bytes());
+        let file = format!("{header}\n{sample}\t{checksum:08x}\n");
+        sim.home.write("d.lag", zstd::encode_all(file.as_bytes(), 1).unwrap());
+        sim.home.run("diagnose --replay d.lag").exits(2).remarks("contradicts itself");
+    }
+}
+
+#[test]
 fn other_files_are_refused_and_never_overwritten() {
     let sim = cluster();
     sim.home.write("notes.txt", "mine");
