@@ -16,8 +16,10 @@ const REWIND: &str = "rewind";
 
 /// Lag as of each partition's last commit, since the climb between commits is no trend.
 pub fn of_group(history: &History, group: &str, flow: Flow, width: usize) -> (String, Style) {
-    let points = history.group(group).into_iter().flat_map(GroupTrack::series);
-    let lags = points.rev().map(|point| point.lag.map(|_| point.settled_lag as f64));
+    let Some(track) = history.group(group) else {
+        return line(history, [].into_iter(), flow, width);
+    };
+    let lags = track.series().rev().map(|point| point.lag.map(|_| point.settled_lag as f64));
     line(history, lags, flow, width)
 }
 

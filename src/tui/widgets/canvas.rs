@@ -1,6 +1,6 @@
 //! A part of the screen. All text passes through it, so all text is escaped and clipped.
 
-use ratatui::buffer::{Buffer, Cell};
+use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -8,8 +8,6 @@ use unicode_width::UnicodeWidthStr;
 
 use super::style::DIM;
 use crate::model::text::{is_plain, printable};
-
-const PLAIN: &str = r##" !"#$%&'()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz{|}~"##;
 
 pub struct Canvas<'a> {
     buffer: &'a mut Buffer,
@@ -109,11 +107,7 @@ impl<'a> Canvas<'a> {
             let first = self.buffer.index_of(self.area.x + x as u16, self.area.y + y as u16);
             let room = self.width() - x;
             for (cell, glyph) in self.buffer.content[first..][..room].iter_mut().zip(glyphs) {
-                // A static symbol of a known length is stored several times as fast.
-                let place = (glyph as usize).checked_sub(' ' as usize);
-                let plain = place.and_then(|at| PLAIN.get(at..at + 1));
-                *cell = plain.map_or_else(|| Cell::from(glyph), Cell::new);
-                cell.set_style(style);
+                cell.set_char(glyph).set_style(style);
             }
         }
     }
@@ -137,13 +131,5 @@ impl<'a> Canvas<'a> {
             let end = row.spans(start + 1, 0, aside);
             row.glyph(end + 1, 0, '─', DIM);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_plain_symbols_are_all_of_printable_ascii_in_order() {
-        assert!(super::PLAIN.chars().eq(' '..='~'));
     }
 }

@@ -15,7 +15,7 @@ const LABEL_WIDTH: usize = 9;
 
 /// The lowest block at 0. At 1 it is still short of full, so that rows stay apart.
 pub fn block(share: f64) -> char {
-    EIGHTHS[((share * 6.0).round() as usize).min(6)]
+    EIGHTHS[((share * 6.0 + 0.5) as usize).min(6)]
 }
 
 /// The latest samples, oldest first and flush right. Changes within `noise` stay low.
@@ -24,11 +24,14 @@ pub fn sparkline(
     noise: f64,
     width: usize,
 ) -> String {
-    let mut values: Vec<_> = newest_first.take(width).collect();
+    let mut values = Vec::with_capacity(width);
+    newest_first.take(width).for_each(|value| values.push(value));
     let (low, high) = bounds(values.iter().flatten().copied()).unwrap_or_default();
     let range = (high - low).max(noise).max(f64::MIN_POSITIVE);
     values.resize(width, None);
-    values.iter().rev().map(|value| value.map_or(' ', |it| block((it - low) / range))).collect()
+    let mut line = String::with_capacity(width * EIGHTHS[0].len_utf8());
+    line.extend(values.iter().rev().map(|value| value.map_or(' ', |it| block((it - low) / range))));
+    line
 }
 
 /// `share` of `width` columns. Only nothing at all is drawn as nothing.
